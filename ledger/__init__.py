@@ -1,0 +1,1 @@
+"""A signed append-only log: Merkle tree and checkpoints. It knows nothing of money or storage."""
