@@ -1,0 +1,191 @@
+"""The agent's clients."""
+
+import os
+import secrets
+import time
+from decimal import Decimal
+from typing import Any, Generic, Self, TypeVar
+
+import httpx2
+from nacl.signing import VerifyKey
+
+from spendgate import jws
+from spendgate._connection import (
+    DEFAULT_RETRIES,
+    DEFAULT_TIMEOUT_S,
+    Connection,
+    Flow,
+    key_from,
+    run,
+    run_async,
+)
+from spendgate.errors import InvalidReceipt
+from spendgate.models import Budget, KeySet, SpendReply, SpendRequest, StopInput, StopReply
+from spendgate.models.fields import parse_field, validated
+from spendgate.receipt import Receipt, accept_allow
+
+Price = str | int | float | Decimal
+Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
+
+
+class _AgentFlows(Generic[Client]):
+    _client_class: type[Client]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        public_key: str | None = None,
+        timeout_s: float = DEFAULT_TIMEOUT_S,
+        retries: int = DEFAULT_RETRIES,
+        allow_http: bool = False,
+        transport: httpx2.BaseTransport | httpx2.AsyncBaseTransport | None = None,
+    ) -> None:
+        """Arguments that are left out come from the environment.
+
+        `url`: SPENDGATE_URL. `key`: SPENDGATE_AGENT_KEY. `public_key`: SPENDGATE_PUBLIC_KEY, which
+        pins the key that receipts must carry; without it, the gate's published keys are trusted.
+        """
+        self._gate = Connection(
+            url,
+            key_from(key, "SPENDGATE_AGENT_KEY"),
+            timeout_s=timeout_s,
+            retries=retries,
+            allow_http=allow_http,
+        )
+        if public_key is None:
+            public_key = os.environ.get("SPENDGATE_PUBLIC_KEY") or None
+        self._keys: dict[str, VerifyKey] = {}
+        if public_key is not None:
+            pinned = parse_field("public_key", jws.parse_public_key, public_key.strip())
+            self._keys = {jws.key_id(pinned): pinned}
+        options: dict[str, Any] = {**self._gate.client_options, "transport": transport}
+        self._client: Client = self._client_class(**options)
+
+    def _authorize_spend(self, **fields: object) -> Flow[Receipt]:
+        # One key for each payment, never the caller's: a loop that reused one would count once.
+        idempotency_key = secrets.token_urlsafe(16)
+        request = validated(SpendRequest, {**fields, "idempotency_key": idempotency_key})
+        purchase = request.normalize().purchase
+        if not self._keys:
+            yield from self._fetch_keys()  # first, so that a failure here costs no budget
+        body = request.model_dump_json(exclude_none=True).encode()
+        response = yield from self._gate.call(
+            "POST", "/v1/authorize_spend", body=body, repeatable=True
+        )
+        reply = self._gate.parse(response, SpendReply)
+        try:
+            return accept_allow(reply, self._keys, purchase, idempotency_key, time.time())
+        except jws.BadSignature as error:
+            raise InvalidReceipt(f"The receipt is refused: {error}.") from None
+
+    def _fetch_keys(self) -> Flow[None]:
+        response = yield from self._gate.call("GET", "/.well-known/jwks.json", repeatable=True)
+        try:
+            keys = [jws.parse_public_key(key.x) for key in self._gate.parse(response, KeySet).keys]
+        except ValueError:
+            raise self._gate.not_a_gate(response) from None
+        self._keys = {jws.key_id(key): key for key in keys}
+
+    def _budget(self) -> Flow[Budget]:
+        response = yield from self._gate.call("GET", "/v1/budget", repeatable=True)
+        return self._gate.parse(response, Budget)
+
+    def _freeze_self(self, reason: str | None) -> Flow[StopReply]:
+        budget = yield from self._budget()
+        response = yield from self._gate.call(
+            "POST",
+            f"/v1/credentials/{budget.credential_id}/freeze",
+            body=StopInput.shortened(reason).model_dump_json().encode(),
+            repeatable=True,
+        )
+        return self._gate.parse(response, StopReply)
+
+
+class Gate(_AgentFlows[httpx2.Client]):
+    """Asks the gate before paying. Threads may share one."""
+
+    _client_class = httpx2.Client
+
+    def authorize_spend(
+        self,
+        *,
+        url: str | None = None,
+        domain: str | None = None,
+        amount: Price | None = None,
+        amount_minor: int | None = None,
+        currency: str,
+        memo: str | None = None,
+    ) -> Receipt:
+        """Returns a verified allow for one payment. Otherwise it raises a `SpendgateError`."""
+        flow = self._authorize_spend(
+            url=url,
+            domain=domain,
+            amount=amount,
+            amount_minor=amount_minor,
+            currency=currency,
+            memo=memo,
+        )
+        return run(flow, self._client)
+
+    def budget(self) -> Budget:
+        """This agent's policy, state and what it has left. It is no leave to pay."""
+        return run(self._budget(), self._client)
+
+    def freeze_self(self, reason: str | None = None) -> StopReply:
+        """Stop this agent's credential until an owner unfreezes it."""
+        return run(self._freeze_self(reason), self._client)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncGate(_AgentFlows[httpx2.AsyncClient]):
+    """`Gate` for async programs."""
+
+    _client_class = httpx2.AsyncClient
+
+    async def authorize_spend(
+        self,
+        *,
+        url: str | None = None,
+        domain: str | None = None,
+        amount: Price | None = None,
+        amount_minor: int | None = None,
+        currency: str,
+        memo: str | None = None,
+    ) -> Receipt:
+        """Returns a verified allow for one payment. Otherwise it raises a `SpendgateError`."""
+        flow = self._authorize_spend(
+            url=url,
+            domain=domain,
+            amount=amount,
+            amount_minor=amount_minor,
+            currency=currency,
+            memo=memo,
+        )
+        return await run_async(flow, self._client)
+
+    async def budget(self) -> Budget:
+        """This agent's policy, state and what it has left. It is no leave to pay."""
+        return await run_async(self._budget(), self._client)
+
+    async def freeze_self(self, reason: str | None = None) -> StopReply:
+        """Stop this agent's credential until an owner unfreezes it."""
+        return await run_async(self._freeze_self(reason), self._client)
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

@@ -1,0 +1,234 @@
+"""The client for owners, responders and auditors."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any, Literal, Self, TypeVar
+from urllib.parse import quote
+
+import httpx2
+from pydantic import BaseModel
+
+from spendgate._connection import DEFAULT_RETRIES, Connection, key_from, run
+from spendgate.errors import InvalidInput
+from spendgate.models import (
+    Account,
+    Credential,
+    CredentialInput,
+    Decision,
+    DecisionQuery,
+    Entries,
+    Erasure,
+    IssuedCredential,
+    IssuedKey,
+    Key,
+    KeyInput,
+    KeySet,
+    Outcome,
+    Page,
+    PolicyChange,
+    PolicyInput,
+    PolicyVersion,
+    Role,
+    StopInput,
+    StopReply,
+)
+from spendgate.models.fields import validated
+
+KEY_VARIABLES = ("SPENDGATE_OWNER_KEY", "SPENDGATE_RESPONDER_KEY", "SPENDGATE_AUDITOR_KEY")
+
+_PAGE_ITEMS = 500
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Owner:
+    """Manages one account. With a responder's or an auditor's key, it does what that role may.
+
+    `credential` is always a credential's id or its name.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout_s: float = 30.0,
+        retries: int = DEFAULT_RETRIES,
+        allow_http: bool = False,
+        transport: httpx2.BaseTransport | None = None,
+    ) -> None:
+        key = key_from(key, *KEY_VARIABLES)
+        self._gate = Connection(
+            url, key, timeout_s=timeout_s, retries=retries, allow_http=allow_http
+        )
+        self._client = httpx2.Client(**self._gate.client_options, transport=transport)
+        self.url = self._gate.url
+
+    def account(self) -> Account:
+        return self.request("GET", "/v1/account", Account)
+
+    def freeze(self, credential: str | None = None, *, reason: str | None = None) -> StopReply:
+        """Stop one credential, or with none the whole account."""
+        path = f"{_stoppable(credential)}/freeze"
+        return self.request("POST", path, StopReply, StopInput.shortened(reason), repeatable=True)
+
+    def unfreeze(self, credential: str | None = None, *, reason: str | None = None) -> StopReply:
+        # Not repeatable: a late second attempt could undo somebody's newer freeze.
+        path = f"{_stoppable(credential)}/unfreeze"
+        return self.request("POST", path, StopReply, StopInput.shortened(reason))
+
+    def revoke(self, credential: str, *, reason: str | None = None) -> StopReply:
+        """Stop a credential for ever."""
+        path = f"{_credential(credential)}/revoke"
+        return self.request("POST", path, StopReply, StopInput.shortened(reason), repeatable=True)
+
+    def issue_credential(
+        self, name: str, policy: Mapping[str, Any] | None = None
+    ) -> IssuedCredential:
+        body = validated(CredentialInput, {"name": name, "policy": policy})
+        return self.request("POST", "/v1/credentials", IssuedCredential, body)
+
+    def credential(self, credential: str) -> Credential:
+        return self.request("GET", _credential(credential), Credential)
+
+    def credentials(self) -> Iterator[Credential]:
+        return self._items("/v1/credentials", Page[Credential])
+
+    def set_policy(self, credential: str, /, **policy: Any) -> PolicyVersion:
+        """Replace the whole policy."""
+        body = validated(PolicyInput, policy)
+        return self.request("PUT", f"{_credential(credential)}/policy", PolicyVersion, body)
+
+    def change_policy(self, credential: str, /, **fields: Any) -> PolicyVersion:
+        """Change the named fields and keep the rest."""
+        body = validated(PolicyChange, fields)
+        return self.request("PATCH", f"{_credential(credential)}/policy", PolicyVersion, body)
+
+    def policy(self, credential: str, version: int | None = None) -> PolicyVersion:
+        """One version of the policy, by default the one in force."""
+        path = f"{_credential(credential)}/policy"
+        if version is not None:
+            path += f"/versions/{version:d}"
+        return self.request("GET", path, PolicyVersion)
+
+    def policy_versions(self, credential: str) -> Iterator[PolicyVersion]:
+        return self._items(f"{_credential(credential)}/policy/versions", Page[PolicyVersion])
+
+    def issue_key(
+        self, role: Role, *, credential: str | None = None, label: str | None = None
+    ) -> IssuedKey:
+        body = validated(KeyInput, {"role": role, "credential_id": credential, "label": label})
+        return self.request("POST", "/v1/keys", IssuedKey, body)
+
+    def keys(self) -> Iterator[Key]:
+        return self._items("/v1/keys", Page[Key])
+
+    def rotate_key(self, key_id: str) -> IssuedKey:
+        """Replace a key. The old one stops working at once."""
+        return self.request("POST", f"/v1/keys/{path_segment(key_id)}/rotate", IssuedKey)
+
+    def revoke_key(self, key_id: str) -> Key:
+        return self.request("POST", f"/v1/keys/{path_segment(key_id)}/revoke", Key, repeatable=True)
+
+    def decisions(
+        self,
+        *,
+        credential: str | None = None,
+        outcome: Outcome | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        order: Literal["newest", "oldest"] = "newest",
+        start_seq: int | None = None,
+        page_items: int = _PAGE_ITEMS,
+    ) -> Iterator[Decision]:
+        """Past decisions, fetched a page at a time as they are consumed."""
+        filters = {
+            "credential": credential,
+            "outcome": outcome,
+            "since": since,
+            "until": until,
+            "order": order,
+            "cursor": start_seq,
+            "limit": page_items,
+        }
+        query = validated(DecisionQuery, filters).model_dump(mode="json", exclude_none=True)
+        return self._items("/v1/decisions", Page[Decision], **query)
+
+    def decision(self, receipt_id: str) -> Decision:
+        return self.request("GET", f"/v1/decisions/{path_segment(receipt_id)}", Decision)
+
+    def erase_text(self, seq: int) -> Erasure:
+        """Erase the path, memo, reason or label that is kept beside a ledger entry."""
+        return self.request("DELETE", f"/v1/ledger/entries/{seq:d}/text", Erasure, repeatable=True)
+
+    def entries(self, start: int = 0) -> Iterator[str]:
+        """The signed ledger entries from `start` on."""
+        cursor: int | None = start
+        while cursor is not None:
+            page = self.request("GET", "/v1/ledger/entries", Entries, query={"start": cursor})
+            yield from page.entries
+            cursor = page.next
+
+    def checkpoint(self) -> str:
+        """The ledger's size and root, as a signed note."""
+        flow = self._gate.call("GET", "/v1/ledger/checkpoint", repeatable=True)
+        response = run(flow, self._client)
+        if not response.is_success:
+            raise self._gate.not_a_gate(response)
+        return response.text
+
+    def key_set(self) -> KeySet:
+        return self.request("GET", "/.well-known/jwks.json", KeySet)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        reply: type[Model],
+        body: BaseModel | None = None,
+        *,
+        query: Mapping[str, Any] | None = None,
+        repeatable: bool = False,
+    ) -> Model:
+        """Call any route. Reads and `repeatable` calls are retried after a transport fault."""
+        flow = self._gate.call(
+            method,
+            path,
+            body=b"" if body is None else body.model_dump_json(exclude_unset=True).encode(),
+            query=query,
+            repeatable=repeatable or method == "GET",
+        )
+        return self._gate.parse(run(flow, self._client), reply)
+
+    def _items(self, path: str, page_model: type[Page[Model]], **query: Any) -> Iterator[Model]:
+        query.setdefault("limit", _PAGE_ITEMS)
+        while True:
+            page = self.request("GET", path, page_model, query=query)
+            yield from page.items
+            if page.next is None:
+                return
+            query["cursor"] = page.next
+
+    def close(self) -> None:
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def path_segment(name: str) -> str:
+    # Dots and slashes could turn one credential's path into another route's.
+    if not name.strip(". ") or "/" in name or not name.isprintable():
+        raise InvalidInput(("name", f"{name!r} is not a name or an id"))
+    return quote(name.strip(), safe="")
+
+
+def _credential(credential: str) -> str:
+    return f"/v1/credentials/{path_segment(credential)}"
+
+
+def _stoppable(credential: str | None) -> str:
+    return "/v1/account" if credential is None else _credential(credential)

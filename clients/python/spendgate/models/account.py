@@ -1,0 +1,117 @@
+"""Accounts, credentials, keys and stops."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field
+
+from spendgate.models.fields import MAX_MEMO_CHARACTERS, Input, Memo, Name, Output, Role, State
+from spendgate.models.policy import PolicyChange
+from spendgate.models.spend import Budget
+
+
+class Stop(Output):
+    """The freeze or revocation that is in force."""
+
+    at: datetime
+    by: str = Field(description="The id of the key that made it.")
+    reason: str | None = Field(description="Null to auditors.")
+    seq: int
+
+
+class Account(Output):
+    name: str
+    origin: str = Field(description="The name of its ledger: every entry's `iss`.")
+    state: Literal["active", "frozen"]
+    stop: Stop | None
+    ledger_size: int
+    ledger_time: datetime = Field(
+        description="The time by which windows run. It never goes backwards."
+    )
+    clock_behind_s: int = Field(
+        description="How far the host's clock is behind ledger time. Above zero, the clock was "
+        "set back."
+    )
+
+
+class AccountInput(Input):
+    name: Name = Field(examples=["research"])
+
+
+class AccountSummary(Output):
+    name: str
+    origin: str
+    ledger_size: int
+
+
+class Credential(Budget):
+    """An agent's identity. Its policy and totals outlive any one key."""
+
+    created_at: datetime
+    stop: Stop | None = Field(description="The credential's own freeze or revocation.")
+
+
+class CredentialInput(Input):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"name": "shopper"}]})
+
+    name: Name
+    policy: PolicyChange | None = Field(
+        default=None, description="A whole first policy. If it is refused, no credential is made."
+    )
+
+
+class IssuedCredential(Output):
+    credential_id: str
+    name: str
+    key_id: str
+    key: str = Field(repr=False, description="The agent's secret. It is shown this once.")
+
+
+class StopInput(Input):
+    reason: Memo | None = Field(
+        default=None,
+        examples=["The agent is looping."],
+        description="A note for the owner. It stays out of the ledger.",
+    )
+
+    @classmethod
+    def shortened(cls, reason: str | None) -> Self:
+        """Fits any text, such as a traceback, so that a stop never fails over its reason."""
+        if reason is None:
+            return cls()
+        text = reason.encode(errors="replace").decode().replace("\x00", "")
+        return cls(reason=text[:MAX_MEMO_CHARACTERS])
+
+
+class StopReply(Output):
+    state: State = Field(description="The state now. A credential is frozen while its account is.")
+    changed: bool = Field(description="False if it was so already, and nothing was written.")
+
+
+class KeyInput(Input):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"role": "responder", "label": "on-call phone"}]}
+    )
+
+    role: Role
+    credential_id: str | None = Field(
+        default=None,
+        max_length=64,
+        description="For an agent key only: the credential's id or name.",
+    )
+    label: Memo | None = Field(
+        default=None, description="A note for the owner. It stays out of the ledger."
+    )
+
+
+class Key(Output):
+    key_id: str
+    role: Role
+    credential_id: str | None
+    label: str | None
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class IssuedKey(Key):
+    key: str = Field(repr=False, description="The secret. It is shown this once.")

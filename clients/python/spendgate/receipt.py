@@ -1,0 +1,76 @@
+"""Checking that a receipt is the gate's own answer to this very request."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+from nacl.signing import VerifyKey
+
+from spendgate import jws
+from spendgate.errors import InvalidReceipt, SpendDenied
+from spendgate.models import Purchase, Reason, SpendReply
+from spendgate.models.spend import receipt_id, same_purchase
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A verified decision. Every field but `remaining` comes from the signed claims."""
+
+    receipt_id: str
+    amount: Decimal
+    currency: str
+    domain: str
+    policy_version: int | None
+    remaining: Decimal | None
+    expires_at: datetime | None
+    retry_at: datetime | None
+    jws: str = field(repr=False)
+    claims: Mapping[str, Any] = field(repr=False)
+
+
+def accept_allow(
+    reply: SpendReply,
+    keys: Mapping[str, VerifyKey],
+    purchase: Purchase,
+    idempotency_key: str,
+    now_s: float,
+) -> Receipt:
+    """The receipt, if it is a live allow of `purchase`. Raises in every other case."""
+    verified = jws.verify(reply.receipt, keys)
+    claims = verified.claims
+    if verified.type != jws.RECEIPT_TYPE or claims.get("kind") != "decision":
+        raise InvalidReceipt("The gate's answer is signed, but is not a receipt.")
+    if claims["v"] != FORMAT_VERSION:
+        raise InvalidReceipt(f"The receipt has format {claims['v']}. Upgrade this SDK to read it.")
+    if claims["idempotency_key"] != idempotency_key or not same_purchase(claims, purchase):
+        raise InvalidReceipt("The receipt answers another request.")
+    receipt = Receipt(
+        receipt_id=receipt_id(claims["iss"], claims["seq"]),
+        amount=Decimal(claims["amount"]),
+        currency=claims["currency"],
+        domain=claims["domain"],
+        policy_version=claims["policy_version"],
+        remaining=None if reply.remaining is None else Decimal(reply.remaining),
+        expires_at=_moment(claims.get("exp")),
+        retry_at=_moment(claims.get("retry_at")),
+        jws=reply.receipt,
+        claims=claims,
+    )
+    if claims["decision"] != "allow":
+        messages = {reason.code: reason.message for reason in reply.reasons}
+        reasons = [Reason(code=code, message=messages.get(code, "")) for code in claims["reasons"]]
+        raise SpendDenied(receipt, reasons)
+    if now_s >= claims["exp"]:
+        raise InvalidReceipt(
+            f"The allow expired {now_s - claims['exp']:.0f} s ago by this machine's clock. "
+            "If it is fresh, this clock and the gate's disagree."
+        )
+    return receipt
+
+
+def _moment(unix_s: int | None) -> datetime | None:
+    return None if unix_s is None else datetime.fromtimestamp(unix_s, UTC)
