@@ -1,0 +1,3274 @@
+openapi: 3.1.0
+info:
+  title: Spendgate
+  description: A payment gate for AI agents. `x-roles` lists the roles of key that may call an operation.
+    Amounts in replies are decimal strings of major units, and errors are RFC 9457 problems.
+  version: 0.1.0
+paths:
+  /v1/authorize_spend:
+    post:
+      tags:
+      - Spending
+      summary: Authorize Spend
+      description: Ask before paying. An allow counts against the caps at once and covers one payment.
+      operationId: authorize_spend
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Idempotency-Key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SpendRequest'
+      responses:
+        '200':
+          description: A signed allow. No other status means that you may pay.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SpendReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: A signed deny, as application/json. A problem means the key's role is wrong.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SpendReply'
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: 'Denied, without a receipt: this credential has been denied too often.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/budget:
+    get:
+      tags:
+      - Spending
+      summary: Get Budget
+      description: The calling agent's policy, state and what it has left.
+      operationId: get_budget
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Budget'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/credentials:
+    post:
+      tags:
+      - Credentials
+      summary: Issue Agent Credential
+      description: Make a credential and its first key. Until it has a policy, it is denied everything.
+      operationId: issue_agent_credential
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CredentialInput'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedCredential'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+    get:
+      tags:
+      - Credentials
+      summary: List Credentials
+      description: The account's credentials, oldest first, each with its budget.
+      operationId: list_credentials
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Credential_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}:
+    get:
+      tags:
+      - Credentials
+      summary: Get Credential
+      description: One credential, with its budget.
+      operationId: get_credential
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Credential'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}/policy:
+    put:
+      tags:
+      - Credentials
+      summary: Set Spend Policy
+      description: Replace the whole policy with a new version. No total is reset.
+      operationId: set_spend_policy
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PolicyInput'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+    patch:
+      tags:
+      - Credentials
+      summary: Change Spend Policy
+      description: Make a new version that differs only in the named fields.
+      operationId: change_spend_policy
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PolicyChange'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+    get:
+      tags:
+      - Credentials
+      summary: Get Spend Policy
+      description: The policy in force.
+      operationId: get_spend_policy
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}/policy/versions:
+    get:
+      tags:
+      - Credentials
+      summary: List Policy Versions
+      description: Every version of the policy, oldest first.
+      operationId: list_policy_versions
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_PolicyVersion_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}/policy/versions/{version}:
+    get:
+      tags:
+      - Credentials
+      summary: Get Policy Version
+      description: One version of the policy, counted from 1.
+      operationId: get_policy_version
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/account:
+    get:
+      tags:
+      - Stops
+      summary: Get Account
+      description: The account's state, and the size and time of its ledger.
+      operationId: get_account
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Account'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/account/freeze:
+    post:
+      tags:
+      - Stops
+      summary: Freeze Account
+      description: Once this has returned, no later request of any of the account's agents is allowed.
+      operationId: freeze_account
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/StopInput'
+              - type: 'null'
+              title: Body
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StopReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+  /v1/account/unfreeze:
+    post:
+      tags:
+      - Stops
+      summary: Unfreeze Account
+      description: Lift the account's freeze. Credentials that were frozen one by one stay so.
+      operationId: unfreeze_account
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/StopInput'
+              - type: 'null'
+              title: Body
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StopReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/credentials/{id}/freeze:
+    post:
+      tags:
+      - Stops
+      summary: Freeze Agent
+      description: Stop one credential. An agent may freeze its own.
+      operationId: freeze_agent
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/StopInput'
+              - type: 'null'
+              title: Body
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StopReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - agent
+  /v1/credentials/{id}/unfreeze:
+    post:
+      tags:
+      - Stops
+      summary: Unfreeze Agent
+      description: Lift one credential's freeze.
+      operationId: unfreeze_agent
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/StopInput'
+              - type: 'null'
+              title: Body
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StopReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/credentials/{id}/revoke:
+    post:
+      tags:
+      - Stops
+      summary: Revoke Agent
+      description: Stop one credential for ever. Its keys still get signed denies.
+      operationId: revoke_agent
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/StopInput'
+              - type: 'null'
+              title: Body
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StopReply'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/keys:
+    post:
+      tags:
+      - Keys
+      summary: Issue Key
+      description: Make a key of any role. Its secret is shown once and stored hashed.
+      operationId: issue_key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyInput'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+    get:
+      tags:
+      - Keys
+      summary: List Keys
+      description: Every key of the account, revoked ones included, oldest first.
+      operationId: list_keys
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Key_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/keys/{key_id}/rotate:
+    post:
+      tags:
+      - Keys
+      summary: Rotate Key
+      description: Replace a key. The old one stops working at once; an agent keeps its policy and totals.
+      operationId: rotate_key
+      parameters:
+      - name: key_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Key Id
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/keys/{key_id}/revoke:
+    post:
+      tags:
+      - Keys
+      summary: Revoke Key
+      description: End a key. The account's last owner key can only be rotated.
+      operationId: revoke_key
+      parameters:
+      - name: key_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Key Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/decisions:
+    get:
+      tags:
+      - Ledger
+      summary: List Decisions
+      description: Past decisions, filtered by credential, outcome and time.
+      operationId: list_decisions
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: credential
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          description: A credential's id or name.
+          title: Credential
+        description: A credential's id or name.
+      - name: outcome
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - allow
+            - deny
+            type: string
+          - type: 'null'
+          title: Outcome
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Decisions at or after this time.
+          title: Since
+        description: Decisions at or after this time.
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Decisions before this time.
+          title: Until
+        description: Decisions before this time.
+      - name: order
+        in: query
+        required: false
+        schema:
+          enum:
+          - newest
+          - oldest
+          type: string
+          description: Which come first. The cursor is the `seq` at which the page starts.
+          default: newest
+          title: Order
+        description: Which come first. The cursor is the `seq` at which the page starts.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Decision_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/decisions/{receipt_id}:
+    get:
+      tags:
+      - Ledger
+      summary: Get Decision
+      description: One past decision.
+      operationId: get_decision
+      parameters:
+      - name: receipt_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Receipt Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Decision'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/ledger/entries:
+    get:
+      tags:
+      - Ledger
+      summary: List Ledger Entries
+      description: The signed entries, in order.
+      operationId: list_ledger_entries
+      parameters:
+      - name: start
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          exclusiveMaximum: 9223372036854775808
+          default: 0
+          title: Start
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 1000
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Entries'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/ledger/entries/{seq}/text:
+    delete:
+      tags:
+      - Ledger
+      summary: Erase Entry Text
+      description: Erase the path, memo, reason or label that is kept beside an entry. The entry stays.
+      operationId: erase_entry_text
+      parameters:
+      - name: seq
+        in: path
+        required: true
+        schema:
+          type: integer
+          title: Seq
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Erasure'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/ledger/checkpoint:
+    get:
+      tags:
+      - Ledger
+      summary: Get Checkpoint
+      description: The size and root of the ledger, over every committed entry, as a C2SP signed note.
+      operationId: get_checkpoint
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              schema:
+                type: string
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/operator/accounts:
+    get:
+      tags:
+      - Operator
+      summary: List Accounts
+      description: Every account on the gate.
+      operationId: list_accounts
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_AccountSummary_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - operator
+    post:
+      tags:
+      - Operator
+      summary: Create Account
+      description: Make an account, with its own ledger. Returns its first owner key.
+      operationId: create_account
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AccountInput'
+        required: true
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - operator
+  /v1/operator/accounts/{name}/owner_key:
+    post:
+      tags:
+      - Operator
+      summary: Replace Owner Key
+      description: Revoke all of an account's owner keys, and issue a new one.
+      operationId: replace_owner_key
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - operator
+  /.well-known/jwks.json:
+    get:
+      tags:
+      - Public
+      summary: Get Key Set
+      description: The public keys that verify receipts, entries and checkpoints. The first is in use.
+      operationId: get_key_set
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeySet'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+  /healthz:
+    get:
+      tags:
+      - Public
+      summary: Check Health
+      description: The process is up.
+      operationId: check_health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+  /readyz:
+    get:
+      tags:
+      - Public
+      summary: Check Ready
+      description: The gate can reach its database.
+      operationId: check_ready
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+components:
+  schemas:
+    Account:
+      properties:
+        name:
+          type: string
+          title: Name
+        origin:
+          type: string
+          title: Origin
+          description: 'The name of its ledger: every entry''s `iss`.'
+        state:
+          type: string
+          enum:
+          - active
+          - frozen
+          title: State
+        stop:
+          anyOf:
+          - $ref: '#/components/schemas/Stop'
+          - type: 'null'
+        ledger_size:
+          type: integer
+          title: Ledger Size
+        ledger_time:
+          type: string
+          format: date-time
+          title: Ledger Time
+          description: The time by which windows run. It never goes backwards.
+        clock_behind_s:
+          type: integer
+          title: Clock Behind S
+          description: How far the host's clock is behind ledger time. Above zero, the clock was set back.
+      type: object
+      required:
+      - name
+      - origin
+      - state
+      - stop
+      - ledger_size
+      - ledger_time
+      - clock_behind_s
+      title: Account
+    AccountInput:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          minLength: 1
+          title: Name
+          examples:
+          - research
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: AccountInput
+    AccountSummary:
+      properties:
+        name:
+          type: string
+          title: Name
+        origin:
+          type: string
+          title: Origin
+        ledger_size:
+          type: integer
+          title: Ledger Size
+      type: object
+      required:
+      - name
+      - origin
+      - ledger_size
+      title: AccountSummary
+    Budget:
+      properties:
+        credential_id:
+          type: string
+          title: Credential Id
+        name:
+          type: string
+          title: Name
+        state:
+          type: string
+          enum:
+          - active
+          - frozen
+          - revoked
+          title: State
+          description: Frozen while either the credential or its account is.
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/Policy'
+          - type: 'null'
+        policy_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Policy Version
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+        spent:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Spent
+          description: What counts against the daily cap now.
+        remaining:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Remaining
+          description: What the tightest running cap has left.
+      type: object
+      required:
+      - credential_id
+      - name
+      - state
+      - policy
+      - policy_version
+      - currency
+      - spent
+      - remaining
+      title: Budget
+    Credential:
+      properties:
+        credential_id:
+          type: string
+          title: Credential Id
+        name:
+          type: string
+          title: Name
+        state:
+          type: string
+          enum:
+          - active
+          - frozen
+          - revoked
+          title: State
+          description: Frozen while either the credential or its account is.
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/Policy'
+          - type: 'null'
+        policy_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Policy Version
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+        spent:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Spent
+          description: What counts against the daily cap now.
+        remaining:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Remaining
+          description: What the tightest running cap has left.
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        stop:
+          anyOf:
+          - $ref: '#/components/schemas/Stop'
+          - type: 'null'
+          description: The credential's own freeze or revocation.
+      type: object
+      required:
+      - credential_id
+      - name
+      - state
+      - policy
+      - policy_version
+      - currency
+      - spent
+      - remaining
+      - created_at
+      - stop
+      title: Credential
+      description: An agent's identity. Its policy and totals outlive any one key.
+    CredentialInput:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          minLength: 1
+          title: Name
+        policy:
+          anyOf:
+          - $ref: '#/components/schemas/PolicyChange'
+          - type: 'null'
+          description: A whole first policy. If it is refused, no credential is made.
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: CredentialInput
+      examples:
+      - name: shopper
+    Decision:
+      properties:
+        decision:
+          type: string
+          enum:
+          - allow
+          - deny
+          title: Decision
+        reasons:
+          items:
+            $ref: '#/components/schemas/Reason'
+          type: array
+          title: Reasons
+          description: Every reason to deny; empty on an allow.
+        receipt:
+          type: string
+          title: Receipt
+          description: The signed ledger entry, a compact JWS. Only what it says is signed.
+        receipt_id:
+          type: string
+          title: Receipt Id
+        amount:
+          type: string
+          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          title: Amount
+          examples:
+          - '1.00'
+        currency:
+          type: string
+          title: Currency
+        domain:
+          type: string
+          title: Domain
+        policy_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Policy Version
+        remaining:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Remaining
+          description: What the tightest running cap has left after this decision; null without a policy.
+        retry_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Retry At
+          description: The earliest time that a denied request could pass; null if waiting will not help.
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: An allow covers one payment, made before this time.
+        replayed:
+          type: boolean
+          title: Replayed
+          description: Whether this repeats the answer to an earlier request with the same idempotency
+            key.
+        seq:
+          type: integer
+          title: Seq
+        decided_at:
+          type: string
+          format: date-time
+          title: Decided At
+        credential_id:
+          type: string
+          title: Credential Id
+        credential_name:
+          type: string
+          title: Credential Name
+        path:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Path
+          description: Null once erased, and to auditors.
+        memo:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Memo
+          description: Null once erased, and to auditors.
+      type: object
+      required:
+      - decision
+      - reasons
+      - receipt
+      - receipt_id
+      - amount
+      - currency
+      - domain
+      - policy_version
+      - remaining
+      - retry_at
+      - expires_at
+      - replayed
+      - seq
+      - decided_at
+      - credential_id
+      - credential_name
+      - path
+      - memo
+      title: Decision
+      description: A past decision, as an owner reads it.
+    Entries:
+      properties:
+        entries:
+          items:
+            type: string
+          type: array
+          title: Entries
+          description: Compact JWSs, in order. Their ASCII bytes are the Merkle tree's leaves.
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `start` of the following page; null at the end.
+      type: object
+      required:
+      - entries
+      - next
+      title: Entries
+    Erasure:
+      properties:
+        changed:
+          type: boolean
+          title: Changed
+          description: False if the entry had no text left.
+      type: object
+      required:
+      - changed
+      title: Erasure
+    Health:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+      type: object
+      required:
+      - status
+      title: Health
+    IssuedCredential:
+      properties:
+        credential_id:
+          type: string
+          title: Credential Id
+        name:
+          type: string
+          title: Name
+        key_id:
+          type: string
+          title: Key Id
+        key:
+          type: string
+          title: Key
+          description: The agent's secret. It is shown this once.
+      type: object
+      required:
+      - credential_id
+      - name
+      - key_id
+      - key
+      title: IssuedCredential
+    IssuedKey:
+      properties:
+        key_id:
+          type: string
+          title: Key Id
+        role:
+          type: string
+          enum:
+          - owner
+          - agent
+          - auditor
+          - responder
+          title: Role
+        credential_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Credential Id
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        revoked_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked At
+        key:
+          type: string
+          title: Key
+          description: The secret. It is shown this once.
+      type: object
+      required:
+      - key_id
+      - role
+      - credential_id
+      - label
+      - created_at
+      - revoked_at
+      - key
+      title: IssuedKey
+    Key:
+      properties:
+        key_id:
+          type: string
+          title: Key Id
+        role:
+          type: string
+          enum:
+          - owner
+          - agent
+          - auditor
+          - responder
+          title: Role
+        credential_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Credential Id
+        label:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Label
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        revoked_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked At
+      type: object
+      required:
+      - key_id
+      - role
+      - credential_id
+      - label
+      - created_at
+      - revoked_at
+      title: Key
+    KeyInput:
+      properties:
+        role:
+          type: string
+          enum:
+          - owner
+          - agent
+          - auditor
+          - responder
+          title: Role
+        credential_id:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Credential Id
+          description: 'For an agent key only: the credential''s id or name.'
+        label:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Label
+          description: A note for the owner. It stays out of the ledger.
+      additionalProperties: false
+      type: object
+      required:
+      - role
+      title: KeyInput
+      examples:
+      - label: on-call phone
+        role: responder
+    KeySet:
+      properties:
+        keys:
+          items:
+            $ref: '#/components/schemas/PublicKey'
+          type: array
+          title: Keys
+      type: object
+      required:
+      - keys
+      title: KeySet
+    Page_AccountSummary_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/AccountSummary'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[AccountSummary]
+    Page_Credential_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Credential'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Credential]
+    Page_Decision_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Decision'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Decision]
+    Page_Key_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Key'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Key]
+    Page_PolicyVersion_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/PolicyVersion'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[PolicyVersion]
+    Policy:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        per_tx_max:
+          type: string
+          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          title: Per Tx Max
+          examples:
+          - '1.00'
+        daily_max:
+          type: string
+          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          title: Daily Max
+          examples:
+          - '1.00'
+        allowed_domains:
+          items:
+            type: string
+          type: array
+          title: Allowed Domains
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+      type: object
+      required:
+      - currency
+      - per_tx_max
+      - daily_max
+      - allowed_domains
+      title: Policy
+      description: A policy in the normal form that the ledger records. It is also valid as input.
+    PolicyChange:
+      properties:
+        currency:
+          anyOf:
+          - type: string
+            maxLength: 16
+            examples:
+            - USD
+          - type: 'null'
+          title: Currency
+          description: ISO 4217. A credential keeps its first currency.
+        per_tx_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max
+          description: The most that one purchase may cost, in major units (dollars).
+        per_tx_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max Minor
+          description: The same in minor units (cents). Give one of the two.
+        daily_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Max
+          description: The most that a day's purchases may cost, in major units.
+        daily_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Max Minor
+          description: The same in minor units. Give one of the two.
+        allowed_domains:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Allowed Domains
+          description: Each is a host, `host:port`, `*.example.com` or `*`. `http://` in front allows
+            plain http.
+        timezone:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Timezone
+          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        expected_version:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Expected Version
+          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+      additionalProperties: false
+      type: object
+      title: PolicyChange
+      description: The fields to change. The others keep their values; null removes an optional one.
+      examples:
+      - daily_max: '10'
+    PolicyInput:
+      properties:
+        currency:
+          type: string
+          maxLength: 16
+          title: Currency
+          examples:
+          - USD
+        per_tx_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max
+          description: The most that one purchase may cost, in major units (dollars).
+        per_tx_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max Minor
+          description: The same in minor units (cents). Give one of the two.
+        daily_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Max
+          description: The most that a day's purchases may cost, in major units.
+        daily_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Max Minor
+          description: The same in minor units. Give one of the two.
+        allowed_domains:
+          items:
+            type: string
+            maxLength: 400
+          type: array
+          maxItems: 2000
+          title: Allowed Domains
+        timezone:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Timezone
+          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        expected_version:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Expected Version
+          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+      additionalProperties: false
+      type: object
+      required:
+      - currency
+      - allowed_domains
+      title: PolicyInput
+      description: A whole policy. It needs a currency, both caps and the allowed domains.
+      examples:
+      - allowed_domains:
+        - api.example.com
+        currency: USD
+        daily_max_minor: 500
+        per_tx_max_minor: 100
+    PolicyVersion:
+      properties:
+        credential_id:
+          type: string
+          title: Credential Id
+        version:
+          type: integer
+          title: Version
+        policy:
+          $ref: '#/components/schemas/Policy'
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The id of the key that set it.
+      type: object
+      required:
+      - credential_id
+      - version
+      - policy
+      - created_at
+      - created_by
+      title: PolicyVersion
+    PublicKey:
+      properties:
+        kty:
+          type: string
+          const: OKP
+          title: Kty
+        crv:
+          type: string
+          const: Ed25519
+          title: Crv
+        x:
+          type: string
+          title: X
+        kid:
+          type: string
+          title: Kid
+          description: The RFC 7638 thumbprint.
+        alg:
+          type: string
+          const: EdDSA
+          title: Alg
+        use:
+          type: string
+          const: sig
+          title: Use
+      type: object
+      required:
+      - kty
+      - crv
+      - x
+      - kid
+      - alg
+      - use
+      title: PublicKey
+    Reason:
+      properties:
+        code:
+          type: string
+          title: Code
+          description: Stable, for programs.
+        message:
+          type: string
+          title: Message
+          description: For people and models. Its wording may change.
+      type: object
+      required:
+      - code
+      - message
+      title: Reason
+    SpendReply:
+      properties:
+        decision:
+          type: string
+          enum:
+          - allow
+          - deny
+          title: Decision
+        reasons:
+          items:
+            $ref: '#/components/schemas/Reason'
+          type: array
+          title: Reasons
+          description: Every reason to deny; empty on an allow.
+        receipt:
+          type: string
+          title: Receipt
+          description: The signed ledger entry, a compact JWS. Only what it says is signed.
+        receipt_id:
+          type: string
+          title: Receipt Id
+        amount:
+          type: string
+          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          title: Amount
+          examples:
+          - '1.00'
+        currency:
+          type: string
+          title: Currency
+        domain:
+          type: string
+          title: Domain
+        policy_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Policy Version
+        remaining:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Remaining
+          description: What the tightest running cap has left after this decision; null without a policy.
+        retry_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Retry At
+          description: The earliest time that a denied request could pass; null if waiting will not help.
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: An allow covers one payment, made before this time.
+        replayed:
+          type: boolean
+          title: Replayed
+          description: Whether this repeats the answer to an earlier request with the same idempotency
+            key.
+      type: object
+      required:
+      - decision
+      - reasons
+      - receipt
+      - receipt_id
+      - amount
+      - currency
+      - domain
+      - policy_version
+      - remaining
+      - retry_at
+      - expires_at
+      - replayed
+      title: SpendReply
+    SpendRequest:
+      properties:
+        url:
+          anyOf:
+          - type: string
+            maxLength: 8192
+          - type: 'null'
+          title: Url
+          description: The address that is about to be paid.
+        domain:
+          anyOf:
+          - type: string
+            maxLength: 300
+          - type: 'null'
+          title: Domain
+          description: A host or `host:port`, reached over https.
+        amount:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Amount
+          description: The price in major units (dollars). Anything finer than a millionth rounds up.
+        amount_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Amount Minor
+          description: The price in minor units (cents).
+        currency:
+          type: string
+          maxLength: 16
+          title: Currency
+          examples:
+          - USD
+        memo:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Memo
+          description: A note for the owner. It stays out of the ledger.
+        idempotency_key:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Idempotency Key
+          description: Makes a retry of this one payment count once. Never reuse it for another payment.
+      additionalProperties: false
+      type: object
+      required:
+      - currency
+      title: SpendRequest
+      description: One purchase. Give `url` or `domain`, and `amount` or `amount_minor`.
+      examples:
+      - amount: '1.00'
+        currency: USD
+        url: https://api.example.com/search
+    Stop:
+      properties:
+        at:
+          type: string
+          format: date-time
+          title: At
+        by:
+          type: string
+          title: By
+          description: The id of the key that made it.
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: Null to auditors.
+        seq:
+          type: integer
+          title: Seq
+      type: object
+      required:
+      - at
+      - by
+      - reason
+      - seq
+      title: Stop
+      description: The freeze or revocation that is in force.
+    StopInput:
+      properties:
+        reason:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Reason
+          description: A note for the owner. It stays out of the ledger.
+          examples:
+          - The agent is looping.
+      additionalProperties: false
+      type: object
+      title: StopInput
+    StopReply:
+      properties:
+        state:
+          type: string
+          enum:
+          - active
+          - frozen
+          - revoked
+          title: State
+          description: The state now. A credential is frozen while its account is.
+        changed:
+          type: boolean
+          title: Changed
+          description: False if it was so already, and nothing was written.
+      type: object
+      required:
+      - state
+      - changed
+      title: StopReply
+    Fault:
+      properties:
+        field:
+          examples:
+          - amount
+          title: Field
+          type: string
+        message:
+          examples:
+          - must be more than zero
+          title: Message
+          type: string
+      required:
+      - field
+      - message
+      title: Fault
+      type: object
+    Problem:
+      properties:
+        type:
+          examples:
+          - urn:spendgate:problem:invalid_request
+          title: Type
+          type: string
+        title:
+          title: Title
+          type: string
+        status:
+          title: Status
+          type: integer
+        detail:
+          description: What went wrong and how to mend it.
+          title: Detail
+          type: string
+        code:
+          description: 'Stable, for programs: the last part of `type`.'
+          title: Code
+          type: string
+        errors:
+          default: []
+          description: The fields at fault, if any.
+          items:
+            $ref: '#/components/schemas/Fault'
+          title: Errors
+          type: array
+      required:
+      - type
+      - title
+      - status
+      - detail
+      - code
+      title: Problem
+      type: object
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer

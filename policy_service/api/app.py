@@ -1,0 +1,68 @@
+"""The ASGI application. `python -m policy_service.api.app` prints its OpenAPI document."""
+
+from importlib.metadata import version
+from typing import Any
+
+import yaml
+from fastapi import FastAPI, Request, Response
+from starlette.types import Receive, Scope, Send
+
+from policy_service.api import credentials, history, keys, operator, public, spending, stops
+from policy_service.api.problems import EXPECTED_ERRORS, problem_for
+from policy_service.gate.service import GateService
+from spendgate.models import Problem
+
+_DESCRIPTION = (
+    "A payment gate for AI agents. `x-roles` lists the roles of key that may call an operation. "
+    "Amounts in replies are decimal strings of major units, and errors are RFC 9457 problems."
+)
+
+
+class GateApp(FastAPI):
+    """Set `state.gate` before serving."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            title="Spendgate",
+            version=version("spendgate"),
+            description=_DESCRIPTION,
+            docs_url=None,  # both pages would load scripts from other hosts
+            redoc_url=None,
+            redirect_slashes=False,
+            separate_input_output_schemas=False,
+        )
+        for module in (spending, credentials, stops, keys, history, operator, public):
+            self.include_router(module.router)
+        for error_class in (*EXPECTED_ERRORS, Exception):
+            self.add_exception_handler(error_class, _handle)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") == spending.AUTHORIZE_PATH and scope.get("method") == "POST":
+            gate: GateService = self.state.gate
+            await spending.serve_authorize_spend(gate, scope, receive, send)
+        else:
+            await super().__call__(scope, receive, send)
+
+    def openapi(self) -> dict[str, Any]:
+        document = super().openapi()
+        components = document["components"]
+        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        components["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return document
+
+
+async def _handle(_: Request, error: Exception) -> Response:
+    return problem_for(error)
+
+
+def openapi_yaml() -> str:
+    class Dumper(yaml.SafeDumper):
+        def ignore_aliases(self, data: object) -> bool:
+            return True
+
+    return yaml.dump(GateApp().openapi(), Dumper=Dumper, sort_keys=False, width=100)
+
+
+if __name__ == "__main__":
+    print(openapi_yaml(), end="")

@@ -1,0 +1,65 @@
+"""Reading a request: its key and its JSON body."""
+
+import json
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from starlette.types import Receive
+
+from policy_service.gate.refusals import Malformed, TooLarge, UnknownKey
+
+MAX_BODY_BYTES = 256 * 1024
+
+
+def bearer_key(authorization: str) -> str:
+    scheme, _, key = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not key:
+        raise UnknownKey("Send the key in a header: Authorization: Bearer KEY.")
+    return key.strip()
+
+
+async def read_body(receive: Receive) -> bytes:
+    body = bytearray()
+    while True:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise Malformed("incomplete_body", "The connection closed before the body ended.")
+        body += message.get("body", b"")
+        if len(body) > MAX_BODY_BYTES:
+            raise TooLarge("body_too_large", f"The body must be at most {MAX_BODY_BYTES:,} bytes.")
+        if not message.get("more_body"):
+            return bytes(body)
+
+
+def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        # Parsers disagree on which one wins, so a proxy and the gate could see different amounts.
+        seen: set[str] = set()
+        for name, _ in pairs:
+            if name in seen:
+                raise ValueError(f"the field {name!r} appears twice")
+            seen.add(name)
+    return fields
+
+
+def _not_a_number(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON number")
+
+
+# Decimal, because a float cannot hold most amounts as they were written.
+_decoder = json.JSONDecoder(
+    parse_float=Decimal, parse_constant=_not_a_number, object_pairs_hook=_unique_fields
+)
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return _decoder.decode(body.decode("utf-8-sig"))
+    except RecursionError:
+        fault = "it is nested too deeply"
+    except ArithmeticError:
+        fault = "a number's exponent is out of range"
+    except ValueError as error:
+        fault = str(error)
+    raise Malformed("invalid_json", f"The body is not valid JSON: {fault}.")

@@ -1,0 +1,37 @@
+"""Routes that need no key."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from policy_service.api.routing import problems
+from policy_service.gate.service import GateService
+from spendgate.models import KeySet
+
+router = APIRouter(tags=["Public"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@router.get("/.well-known/jwks.json", operation_id="get_key_set", responses=problems(503))
+async def get_key_set(request: Request) -> KeySet:
+    """The public keys that verify receipts, entries and checkpoints. The first is in use."""
+    gate: GateService = request.app.state.gate
+    return await gate.key_set()
+
+
+@router.get("/healthz", operation_id="check_health")
+async def check_health() -> Health:
+    """The process is up."""
+    return Health(status="ok")
+
+
+@router.get("/readyz", operation_id="check_ready", responses=problems(503))
+async def check_ready(request: Request) -> Health:
+    """The gate can reach its database."""
+    gate: GateService = request.app.state.gate
+    await gate.check_ready()
+    return Health(status="ok")

@@ -1,0 +1,1 @@
+"""The operations, and the sequencer that puts them in order. Every door calls these."""

@@ -1,0 +1,172 @@
+"""An account as operations see it: a view to read, or a writer that holds its lock."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, cast
+
+from ledger.merkle import Frontier, leaf_hash
+from policy_service.gate.access import Caller
+from policy_service.gate.refusals import NotFound, UnknownKey
+from policy_service.gate.signer import Signer
+from policy_service.rules.apply import apply
+from policy_service.rules.entries import GATE, OPERATOR, Entry
+from policy_service.rules.state import Credential, Key
+from policy_service.store import accounts, entries
+from policy_service.store.entries import StoredEntry
+from policy_service.store.transaction import Transaction
+from spendgate.receipt import FORMAT_VERSION
+
+_MOST_CACHED_RECORDS = 100_000
+
+
+def moment(unix_s: int) -> datetime:
+    return datetime.fromtimestamp(unix_s, UTC)
+
+
+class AccountView:
+    """One account within one transaction, on behalf of one caller."""
+
+    caller: Caller
+
+    def __init__(self, tx: Transaction, head: accounts.Head, signer: Signer, wall_s: int) -> None:
+        self.id = head.account_id
+        self.tx = tx
+        self.signer = signer
+        self.wall_s = wall_s
+        self.state = accounts.lazy_state(head, lambda: self.tx)
+
+    @property
+    def now_s(self) -> int:
+        """Ledger time: the wall clock, except that it never goes backwards."""
+        return max(self.wall_s, self.state.time_s)
+
+    def admit(self, caller: Caller) -> None:
+        """Check the key again here, since it may have been revoked while the request waited."""
+        if caller.key_id not in (OPERATOR, GATE):
+            key = self.state.keys.find(caller.key_id)
+            if key is None or key.revoked_at_s is not None:
+                raise UnknownKey
+        self.caller = caller
+
+    def credential(self, id_or_name: str) -> Credential:
+        credential = None
+        if id_or_name.isprintable():
+            named = accounts.credential_id_named(self.tx, self.id, id_or_name)
+            credential = self.state.credentials.find(named or id_or_name)
+        if credential is None:
+            raise NotFound(f"This account has no credential with the id or name {id_or_name!r}.")
+        return credential
+
+    def own_credential(self) -> Credential:
+        if self.caller.credential_id is None:
+            raise ValueError("only an agent's key has a credential")
+        return self.state.credentials[self.caller.credential_id]
+
+    def key(self, key_id: str) -> Key:
+        key = self.state.keys.find(key_id) if key_id.isprintable() else None
+        if key is None:
+            raise NotFound(f"This account has no key with the id {key_id!r}.")
+        return key
+
+    def entry(self, seq: int) -> StoredEntry:
+        entry = entries.at(self.tx, self.id, seq) if 0 <= seq < self.state.size else None
+        if entry is None:
+            raise NotFound(f"The ledger has no entry {seq}; its size is {self.state.size}.")
+        return entry
+
+    def private(self, text: str | None) -> str | None:
+        """Text that is kept out of the ledger is also kept from auditors, who are outsiders."""
+        return None if self.caller.role == "auditor" else text
+
+    def load_frontier(self) -> Frontier:
+        return Frontier.load(self.state.size, partial(entries.hashes, self.tx, self.id))
+
+
+class AccountWriter(AccountView):
+    """An account under its lock. It outlives the transaction, as a cache for the next one."""
+
+    def __init__(self, tx: Transaction, head: accounts.Head, signer: Signer, wall_s: int) -> None:
+        super().__init__(tx, head, signer, wall_s)
+        self.unsigned_denials: Counter[str] = Counter()
+        self._frontier = self.load_frontier()
+        self._unsaved: list[StoredEntry] = []
+        self._by_retry_hash: dict[int, list[StoredEntry]] = {}
+
+    def is_at(self, head: accounts.Head) -> bool:
+        """Whether the cache still holds: nobody else has written since."""
+        return (head.origin, head.size) == (self.state.origin, self.state.size)
+
+    def resume(self, tx: Transaction, wall_s: int) -> None:
+        self.tx, self.wall_s = tx, wall_s
+        self._by_retry_hash.clear()
+        for records in (self.state.credentials, self.state.keys, self.state.totals):
+            records.trim(_MOST_CACHED_RECORDS)
+
+    def load_retries(self, retry_hashes: Collection[int]) -> None:
+        """Look up a whole batch's idempotency keys in one query."""
+        self._by_retry_hash = {retry_hash: [] for retry_hash in retry_hashes}
+        for entry in entries.with_retry_hashes(self.tx, retry_hashes):
+            if entry.account_id == self.id and entry.retry_hash is not None:
+                self._by_retry_hash[entry.retry_hash].append(entry)
+
+    def retries(self, retry_hash: int) -> list[StoredEntry]:
+        """Earlier decisions with this hash, oldest first, this batch's included."""
+        return self._by_retry_hash[retry_hash]
+
+    def append(
+        self,
+        kind: str,
+        claims: Mapping[str, Any],
+        *,
+        memo: str | None = None,
+        path: str | None = None,
+        retry_hash: int | None = None,
+        remaining: str | None = None,
+        messages: str | None = None,
+    ) -> StoredEntry:
+        """Sign an entry and apply it. Only `claims` go into the ledger."""
+        seq, at_s = self.state.size, self.now_s
+        entry = {
+            "v": FORMAT_VERSION,
+            "kind": kind,
+            "iss": self.state.origin,
+            "seq": seq,
+            "iat": at_s,
+            "by": self.caller.key_id,
+            **claims,
+        }
+        apply(self.state, cast(Entry, entry))
+        token = self.signer.sign(entry)
+        stored = StoredEntry(
+            self.id,
+            seq,
+            at_s,
+            claims.get("decision", kind),
+            claims.get("credential_id"),
+            retry_hash,
+            remaining,
+            messages,
+            path,
+            memo,
+            self._frontier.append(leaf_hash(token)),
+            token.decode(),
+        )
+        self._unsaved.append(stored)
+        if retry_hash is not None:
+            self._by_retry_hash[retry_hash].append(stored)
+        return stored
+
+    def entry(self, seq: int) -> StoredEntry:
+        self.save()
+        return super().entry(seq)
+
+    def save(self) -> None:
+        """Write into the transaction, so that its queries see all that was appended."""
+        if self._unsaved:
+            entries.append(self.tx, self._unsaved)
+            accounts.save(self.tx, self.id, self.state)
+            self._unsaved = []
+        while self.unsigned_denials:
+            accounts.add_unsigned_denials(self.tx, self.id, *self.unsigned_denials.popitem())

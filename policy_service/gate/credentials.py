@@ -1,0 +1,51 @@
+"""Issuing and reading credentials."""
+
+from policy_service.gate import keys, policies
+from policy_service.gate.access import OWNER, READERS, Lane, new_id, reading, sequenced
+from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.paging import page_of
+from policy_service.gate.refusals import Conflict
+from policy_service.gate.spending import budget_fields
+from policy_service.gate.stops import stop_at
+from policy_service.rules import state
+from policy_service.rules.policy import changed_policy
+from policy_service.store import accounts
+from spendgate.models import Credential, CredentialInput, IssuedCredential, Page, PageQuery
+
+
+@sequenced(Lane.CONTROL, OWNER)
+def issue_agent_credential(account: AccountWriter, wanted: CredentialInput) -> IssuedCredential:
+    if accounts.credential_id_named(account.tx, account.id, wanted.name) is not None:
+        raise Conflict("name_taken", f"A credential named {wanted.name!r} exists. Pick a new name.")
+    policy = None if wanted.policy is None else changed_policy(None, wanted.policy)
+    credential_id = new_id("cred_")
+    account.append("credential_issued", {"credential_id": credential_id, "name": wanted.name})
+    key = keys.issue(account, "agent", credential_id=credential_id)
+    if policy is not None:
+        policies.record(account, account.state.credentials[credential_id], policy)
+    return IssuedCredential(
+        credential_id=credential_id, name=wanted.name, key_id=key.key_id, key=key.key
+    )
+
+
+@reading(READERS)
+def get_credential(account: AccountView, id_or_name: str) -> Credential:
+    return _shown(account, account.credential(id_or_name))
+
+
+@reading(READERS)
+def list_credentials(account: AccountView, query: PageQuery) -> Page[Credential]:
+    ids = accounts.credential_ids(account.tx, account.id, query.cursor or 0, query.limit + 1)
+    found = [account.state.credentials[credential_id] for credential_id in ids]
+    return page_of(found, query.limit, lambda c: c.issued_seq, lambda c: _shown(account, c))
+
+
+def _shown(account: AccountView, credential: state.Credential) -> Credential:
+    stop_seq = credential.frozen_seq if credential.revoked_seq is None else credential.revoked_seq
+    shown = Credential(
+        **budget_fields(account, credential),
+        created_at=moment(credential.issued_at_s),
+        stop=stop_at(account, stop_seq),
+    )
+    account.state.totals.clear()  # a long page must not hold every credential's marks at once
+    return shown

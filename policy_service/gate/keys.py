@@ -1,0 +1,86 @@
+"""Issuing, listing, rotating and revoking API keys."""
+
+from policy_service.gate.access import (
+    OWNER,
+    READERS,
+    Lane,
+    hash_secret,
+    new_id,
+    new_secret,
+    reading,
+    sequenced,
+)
+from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.paging import page_of
+from policy_service.gate.refusals import Conflict
+from policy_service.gate.stops import refuse_if_revoked
+from policy_service.rules import state
+from policy_service.store import accounts, secrets
+from spendgate.errors import InvalidInput
+from spendgate.models import IssuedKey, Key, KeyInput, Page, PageQuery, Role
+
+
+@sequenced(Lane.CONTROL, OWNER)
+def issue_key(account: AccountWriter, wanted: KeyInput) -> IssuedKey:
+    if (wanted.role == "agent") != (wanted.credential_id is not None):
+        raise InvalidInput(("credential_id", "is required for an agent's key, and for no other"))
+    credential_id = None
+    if wanted.credential_id is not None:
+        credential = account.credential(wanted.credential_id)
+        refuse_if_revoked(credential)
+        credential_id = credential.id
+    return issue(account, wanted.role, credential_id=credential_id, label=wanted.label)
+
+
+@sequenced(Lane.CONTROL, OWNER)
+def rotate_key(account: AccountWriter, key_id: str) -> IssuedKey:
+    old = account.key(key_id)
+    if old.revoked_at_s is not None:
+        raise Conflict("key_revoked", f"{key_id} is revoked. Issue a new key instead.")
+    if old.credential_id is not None:
+        refuse_if_revoked(account.state.credentials[old.credential_id])
+    label = account.entry(old.issued_seq).memo
+    return issue(account, old.role, credential_id=old.credential_id, label=label, replaces=old.id)
+
+
+@sequenced(Lane.STOP, OWNER)
+def revoke_key(account: AccountWriter, key_id: str) -> Key:
+    key = account.key(key_id)
+    if key.revoked_at_s is None:
+        if key.role == "owner" and accounts.live_owner_key_ids(account.tx, account.id) == [key.id]:
+            raise Conflict("last_owner_key", "This is the last owner key. Rotate it instead.")
+        account.append("key_revoked", {"key_id": key.id})
+    return _shown(account, key)
+
+
+@reading(READERS)
+def list_keys(account: AccountView, query: PageQuery) -> Page[Key]:
+    found = accounts.keys(account.tx, account.id, query.cursor or 0, query.limit + 1)
+    return page_of(found, query.limit, lambda key: key.issued_seq, lambda key: _shown(account, key))
+
+
+def issue(
+    account: AccountWriter,
+    role: Role,
+    *,
+    credential_id: str | None = None,
+    label: str | None = None,
+    replaces: str | None = None,
+    secret: str | None = None,
+) -> IssuedKey:
+    key_id, secret = new_id("key_"), secret or new_secret(role)
+    claims = {"key_id": key_id, "role": role, "credential_id": credential_id, "replaces": replaces}
+    account.append("key_issued", {name: v for name, v in claims.items() if v}, memo=label)
+    secrets.add_secret(account.tx, hash_secret(secret), account.id, key_id)
+    return IssuedKey(**dict(_shown(account, account.state.keys[key_id])), key=secret)
+
+
+def _shown(account: AccountView, key: state.Key) -> Key:
+    return Key(
+        key_id=key.id,
+        role=key.role,
+        credential_id=key.credential_id,
+        label=account.private(account.entry(key.issued_seq).memo),
+        created_at=moment(key.issued_at_s),
+        revoked_at=None if key.revoked_at_s is None else moment(key.revoked_at_s),
+    )

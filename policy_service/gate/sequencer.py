@@ -1,0 +1,171 @@
+"""The one writer: it takes all waiting operations, commits them together, and only then replies."""
+
+import asyncio
+import logging
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from policy_service.gate.access import Caller, Lane
+from policy_service.gate.account import AccountWriter
+from policy_service.gate.refusals import Refusal, Unavailable
+from policy_service.gate.signer import Signer
+from policy_service.store import accounts
+from policy_service.store.database import Database
+from policy_service.store.transaction import Transaction
+from spendgate.errors import InvalidInput
+
+logger = logging.getLogger(__name__)
+
+MOST_WAITING_DECISIONS = 8192
+MOST_WAITING_PER_KEY = 1024
+MOST_JOBS_PER_BATCH = 256  # bounds how long a stop waits behind decisions
+_MOST_CACHED_ACCOUNTS = 10_000
+
+
+@dataclass(slots=True)
+class Job:
+    caller: Caller
+    lane: Lane
+    run: Callable[[AccountWriter], Any]
+    retry_hash: int | None
+    reply: asyncio.Future[Any]
+    result: Any = None
+    error: Exception | None = None
+
+
+class _JobBroke(Exception):
+    """A job failed in a way that may have left the cached state half changed."""
+
+    def __init__(self, job: Job) -> None:
+        self.job = job
+
+
+class Sequencer:
+    def __init__(self, database: Database, signer: Signer, clock: Callable[[], float]) -> None:
+        self._database = database
+        self._signer = signer
+        self._clock = clock
+        self._control: deque[Job] = deque()
+        self._decisions: deque[Job] = deque()
+        self._waiting: Counter[tuple[str, Lane]] = Counter()
+        self._draining: asyncio.Task[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "sequencer")
+        self._cache: dict[int, AccountWriter] = {}
+
+    def submit(
+        self,
+        caller: Caller,
+        lane: Lane,
+        run: Callable[[AccountWriter], Any],
+        retry_hash: int | None = None,
+    ) -> asyncio.Future[Any]:
+        """Queue a job. The future resolves once its transaction is durable."""
+        queue = self._decisions if lane is Lane.DECISION else self._control
+        if self._waiting[caller.key_id, lane] >= MOST_WAITING_PER_KEY or (
+            lane is Lane.DECISION and len(queue) >= MOST_WAITING_DECISIONS
+        ):
+            raise Unavailable("overloaded", "The gate is overloaded and did nothing. Try again.")
+        loop = asyncio.get_running_loop()
+        job = Job(caller, lane, run, retry_hash, loop.create_future())
+        self._waiting[caller.key_id, lane] += 1
+        queue.append(job)
+        if self._draining is None:
+            self._draining = loop.create_task(self._drain())
+        return job.reply
+
+    async def close(self) -> None:
+        if self._draining is not None:
+            await self._draining
+        self._thread.shutdown()
+
+    async def _drain(self) -> None:
+        try:
+            while batch := self._take_batch():
+                await asyncio.get_running_loop().run_in_executor(self._thread, self._settle, batch)
+                for job in batch:
+                    self._answer(job)
+        finally:
+            self._draining = None
+
+    def _take_batch(self) -> list[Job]:
+        batch: list[Job] = []
+        for queue in (self._control, self._decisions):
+            batch += [queue.popleft() for _ in range(min(len(queue), MOST_JOBS_PER_BATCH))]
+        return batch
+
+    def _answer(self, job: Job) -> None:
+        waiter = job.caller.key_id, job.lane
+        self._waiting[waiter] -= 1
+        if not self._waiting[waiter]:
+            del self._waiting[waiter]
+        if job.reply.cancelled():
+            return
+        if job.error is None:
+            job.reply.set_result(job.result)
+        else:
+            job.reply.set_exception(job.error)
+
+    def _settle(self, batch: list[Job]) -> None:
+        """Give every job a durable result or an error. It runs on the sequencer's thread."""
+        while batch:
+            try:
+                self._commit(batch)
+                return
+            except _JobBroke as broke:
+                # Nothing was committed. The others run again, so one bad job cannot fail a stop.
+                logger.exception("An operation failed and was rolled back")
+                failed = [broke.job]
+            except Exception:
+                # The commit may or may not have happened, so the next batch reloads.
+                logger.exception("A transaction failed")
+                failed = batch
+            self._cache.clear()
+            for job in failed:
+                job.error = Unavailable(
+                    "not_confirmed", "The gate could not confirm this request; its log says why."
+                )
+            batch = [job for job in batch if all(job is not other for other in failed)]
+
+    def _commit(self, batch: list[Job]) -> None:
+        retry_hashes: dict[int, set[int]] = {job.caller.account_id: set() for job in batch}
+        for job in batch:
+            if job.retry_hash is not None:
+                retry_hashes[job.caller.account_id].add(job.retry_hash)
+        if len(self._cache) > _MOST_CACHED_ACCOUNTS:
+            self._cache.clear()
+        with self._database.write() as tx:
+            for account_id in sorted(retry_hashes):
+                account = self._lock(tx, account_id)
+                if retry_hashes[account_id]:
+                    account.load_retries(retry_hashes[account_id])
+            for job in batch:
+                self._run(job, self._cache[job.caller.account_id])
+            for account_id in retry_hashes:
+                self._cache[account_id].save()
+
+    def _lock(self, tx: Transaction, account_id: int) -> AccountWriter:
+        head = accounts.head(tx, account_id, lock=True)
+        wall_s = int(self._clock())  # after the lock, which may have been a long wait
+        account = self._cache.get(account_id)
+        if account is not None and account.is_at(head):
+            account.resume(tx, wall_s)
+        else:
+            account = self._cache[account_id] = AccountWriter(tx, head, self._signer, wall_s)
+        return account
+
+    @staticmethod
+    def _run(job: Job, account: AccountWriter) -> None:
+        size = account.state.size
+        job.error = None
+        try:
+            account.admit(job.caller)
+            job.result = job.run(account)
+            if job.lane is not Lane.DECISION:
+                account.save()  # the next operation may look for this one's rows
+        except Exception as error:
+            if not isinstance(error, Refusal | InvalidInput) or account.state.size != size:
+                raise _JobBroke(job) from error
+            job.error = error

@@ -1,0 +1,167 @@
+"""The gate: what every door holds. It authenticates callers and runs their operations."""
+
+import asyncio
+import hmac
+import logging
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+
+from policy_service.gate import operator, spending
+from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result, hash_secret
+from policy_service.gate.account import AccountView
+from policy_service.gate.refusals import NotFound, Unavailable, UnknownKey
+from policy_service.gate.sequencer import Sequencer
+from policy_service.gate.signer import Signer
+from policy_service.rules.entries import GATE, OPERATOR
+from policy_service.store import accounts
+from policy_service.store import secrets as stored_secrets
+from policy_service.store.database import READ_CONNECTIONS, Database
+from policy_service.store.transaction import Transaction
+from spendgate import jws
+from spendgate.models import IssuedKey, KeySet, PublicKey, SpendReply, SpendRequest
+
+logger = logging.getLogger(__name__)
+
+_HOUSEKEEPING_INTERVAL_S = 60
+_MOST_CACHED_CALLERS = 100_000
+
+
+class GateService:
+    def __init__(
+        self,
+        database: Database,
+        signer: Signer,
+        operator_key: str,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._database = database
+        self._signer = signer
+        self._operator_hash = hash_secret(operator_key)
+        self._clock = clock
+        self._sequencer = Sequencer(database, signer, clock)
+        self._callers: dict[bytes, Caller] = {}
+        self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
+        # A thread apart, so that a stop's key is never checked behind a queue of slow reads.
+        self._key_reader = ThreadPoolExecutor(1, "key-reader")
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        housekeeping = asyncio.create_task(self._keep_house())
+        try:
+            yield
+        finally:
+            housekeeping.cancel()
+            await self.record_unsigned_denials()
+            await self._sequencer.close()
+            self._readers.shutdown()
+            self._key_reader.shutdown()
+
+    async def authenticate(self, secret: str) -> Caller:
+        """Who holds this key. Every operation checks again that it is not revoked."""
+        digest = hash_secret(secret)
+        if caller := self._callers.get(digest):
+            return caller
+        if hmac.compare_digest(digest, self._operator_hash):
+            return Caller(0, OPERATOR, "operator")
+        row = await self._read(lambda tx: stored_secrets.live_key(tx, digest), self._key_reader)
+        if row is None:
+            raise UnknownKey
+        if len(self._callers) >= _MOST_CACHED_CALLERS:
+            self._callers.clear()
+        caller = self._callers[digest] = Caller(*row)
+        return caller
+
+    async def run(
+        self,
+        caller: Caller,
+        operation: Operation[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        operation.permit(caller)
+
+        def call(account: AccountView) -> Result:
+            return operation.function(account, *args, **kwargs)
+
+        if operation.lane is Lane.READ:
+            return await self._read(lambda tx: call(self._view(tx, caller)))
+        result: Result = await self._sequencer.submit(caller, operation.lane, call)
+        return result
+
+    def authorize_spend(self, caller: Caller, request: SpendRequest) -> asyncio.Future[SpendReply]:
+        """Unlike `run`, it lets the sequencer look up a whole batch's idempotency keys at once."""
+        operation = spending.authorize_spend
+        operation.permit(caller)
+        asked = request.normalize()
+        retry_hash = spending.hash_retry(caller, request.idempotency_key)
+        return self._sequencer.submit(
+            caller,
+            operation.lane,
+            lambda account: operation.function(account, request, asked, retry_hash),
+            retry_hash,
+        )
+
+    async def create_account(
+        self, caller: Caller, name: str, owner_secret: str | None = None
+    ) -> IssuedKey:
+        founder = caller._replace(account_id=secrets.randbits(47))
+        return await self.run(founder, operator.create_account, name, owner_secret)
+
+    async def on_account(self, caller: Caller, name: str) -> Caller:
+        """The operator, acting on the named account."""
+        head = None
+        if name.isprintable():
+            head = await self._read(lambda tx: accounts.head_named(tx, name))
+        if head is None:
+            raise NotFound(f"This gate has no account named {name!r}.")
+        return caller._replace(account_id=head.account_id)
+
+    async def key_set(self) -> KeySet:
+        keys = await self._read(stored_secrets.public_keys)
+        return KeySet(keys=[_published(key) for key in reversed(keys)])
+
+    async def check_ready(self) -> None:
+        await self._read(stored_secrets.public_keys)
+
+    async def record_unsigned_denials(self) -> None:
+        try:
+            for account_id in await self._read(accounts.with_unsigned_denials):
+                await self.run(Caller(account_id, GATE, "gate"), spending.record_unsigned_denials)
+        except Unavailable:
+            logger.warning("The counts of unsigned denials will be recorded later")
+
+    async def _keep_house(self) -> None:
+        while True:
+            await self.record_unsigned_denials()
+            await asyncio.sleep(_HOUSEKEEPING_INTERVAL_S)
+
+    def _view(self, tx: Transaction, caller: Caller) -> AccountView:
+        head = accounts.head(tx, caller.account_id)
+        view = AccountView(tx, head, self._signer, int(self._clock()))
+        view.admit(caller)
+        return view
+
+    async def _read(
+        self, query: Callable[[Transaction], Result], threads: ThreadPoolExecutor | None = None
+    ) -> Result:
+        def in_thread() -> Result:
+            with self._database.read() as tx:
+                return query(tx)
+
+        try:
+            return await asyncio.get_running_loop().run_in_executor(
+                threads or self._readers, in_thread
+            )
+        except self._database.errors:
+            logger.exception("A read failed")
+            raise Unavailable(
+                "database_unavailable", "The gate cannot read its database; its log says why."
+            ) from None
+
+
+def _published(public_key: str) -> PublicKey:
+    key_id = jws.key_id(jws.parse_public_key(public_key))
+    return PublicKey(kty="OKP", crv="Ed25519", x=public_key, kid=key_id, alg="EdDSA", use="sig")

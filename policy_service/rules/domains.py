@@ -1,0 +1,73 @@
+"""Lists of domains: their normal form, and whether a purchase is on one."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from publicsuffixlist import PublicSuffixList
+
+from spendgate.hosts import parse_authority
+
+_ENTRY = re.compile(r"(?:(https?)://)?([^/?#]*)(.*)", re.IGNORECASE | re.ASCII | re.DOTALL)
+
+
+def normalize_entry(text: str) -> str:
+    """One entry of a list as `[http://]host[:port]`, where the host may be `*` or `*.name`."""
+    match = _ENTRY.fullmatch(text.strip())
+    if match is None or match[3] not in ("", "/"):
+        raise ValueError("must be a host without a path, such as api.example.com")
+    prefix = "http://" if (match[1] or "").lower() == "http" else ""
+    authority = match[2]
+    if authority == "*":
+        return f"{prefix}*"
+    wildcard = "*." if authority.startswith("*.") else ""
+    if "*" in authority.removeprefix(wildcard):
+        raise ValueError("may use * only alone or in front, as in *.example.com")
+    host, port = parse_authority(authority.removeprefix(wildcard))
+    if wildcard and re.fullmatch(r"\[.*|[0-9.]+", host):
+        raise ValueError("cannot put *. in front of an IP address")
+    return f"{prefix}{wildcard}{host}" + (f":{port}" if port else "")
+
+
+def normalize_allowed_entry(text: str) -> str:
+    entry = normalize_entry(text)
+    wildcard = re.match(r"(?:http://)?\*\.([^:]+)", entry)
+    if wildcard and _public_suffixes().is_public(wildcard[1]):
+        raise ValueError(
+            f"would allow anybody's site, since anybody can have a name under {wildcard[1]}; "
+            "list the hosts themselves"
+        )
+    return entry
+
+
+@cache
+def _public_suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+class DomainList:
+    """Normalised entries, matched in time that does not grow with their number."""
+
+    __slots__ = ("_entries",)
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._entries = frozenset(entries)
+
+    def covers(self, host: str, port: int) -> bool:
+        return host in self._entries or any(
+            pattern in self._entries or f"http://{pattern}" in self._entries
+            for pattern in _patterns(host, port)
+        )
+
+    def covers_plain_http(self, host: str, port: int) -> bool:
+        return any(f"http://{pattern}" in self._entries for pattern in _patterns(host, port))
+
+
+def _patterns(host: str, port: int) -> Iterator[str]:
+    """Every entry that would match, but for its scheme."""
+    yield "*"
+    yield host
+    yield f"{host}:{port}"
+    while host := host.partition(".")[2]:
+        yield f"*.{host}"
+        yield f"*.{host}:{port}"

@@ -1,0 +1,109 @@
+"""The claims of ledger entries, format 1. `docs/ledger.md` specifies them."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from spendgate.models import Outcome, Purchase, Role
+
+OPERATOR = "operator"
+"""The `by` of an entry made from the gate's own machine, without an account's key."""
+GATE = "gate"
+"""The `by` of an entry that the gate made of its own accord."""
+
+Calendar = dict[str, list[int]]
+"""The start and end of each calendar period that the policy names, such as "day Asia/Tokyo"."""
+
+
+class Envelope(TypedDict):
+    v: Literal[1]
+    iss: str
+    seq: int
+    iat: int
+    by: str
+
+
+class Question(Purchase):
+    """All that `decide` knows of a request."""
+
+    credential_id: str
+    calendar: NotRequired[Calendar]
+    repeats: NotRequired[int]
+    """The `seq` of the allow that this request replays, when that allow no longer stands."""
+    expired: NotRequired[Literal[True]]
+    """With `repeats`: that allow has run out, whether or not there is also a stop."""
+
+
+class Decision(Envelope, Question):
+    kind: Literal["decision"]
+    decision: Outcome
+    reasons: list[str]
+    policy_version: int | None
+    idempotency_key: str | None
+    exp: NotRequired[int]
+    retry_at: NotRequired[int]
+
+
+class LedgerOpened(Envelope):
+    kind: Literal["ledger_opened"]
+    account: str
+
+
+class AccountStop(Envelope):
+    kind: Literal["account_frozen", "account_unfrozen"]
+
+
+class CredentialIssued(Envelope):
+    kind: Literal["credential_issued"]
+    credential_id: str
+    name: str
+
+
+class CredentialStop(Envelope):
+    kind: Literal["credential_frozen", "credential_unfrozen", "credential_revoked"]
+    credential_id: str
+
+
+class PolicySet(Envelope):
+    kind: Literal["policy_set"]
+    credential_id: str
+    version: int
+    policy: dict[str, Any]
+
+
+class KeyIssued(Envelope):
+    kind: Literal["key_issued"]
+    key_id: str
+    role: Role
+    credential_id: NotRequired[str]
+    replaces: NotRequired[str]
+
+
+class KeyRevoked(Envelope):
+    kind: Literal["key_revoked"]
+    key_id: str
+
+
+class DenialsCounted(Envelope):
+    kind: Literal["denials_counted"]
+    credential_id: str
+    count: int
+
+
+class TextErased(Envelope):
+    kind: Literal["text_erased"]
+    of: int
+
+
+Entry = (
+    Decision
+    | LedgerOpened
+    | AccountStop
+    | CredentialIssued
+    | CredentialStop
+    | PolicySet
+    | KeyIssued
+    | KeyRevoked
+    | DenialsCounted
+    | TextErased
+)

@@ -1,0 +1,96 @@
+"""An account's state: all that its ledger adds up to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Generic, TypeVar
+
+from policy_service.rules.policy import Rules
+from policy_service.rules.totals import Series
+from spendgate.models import Role, State
+
+Record = TypeVar("Record")
+
+
+class Records(dict[str, Record], Generic[Record]):
+    """Records by name, which remember what was changed.
+
+    A replay holds them all. A serving gate holds some, and gives `fetch` to find the others, so
+    that a record which was never loaded cannot be mistaken for an empty one.
+    """
+
+    def __init__(self, fetch: Callable[[str], Record | None] = lambda _: None) -> None:
+        super().__init__()
+        self._fetch = fetch
+        self._changed: dict[str, Record] = {}
+
+    def __missing__(self, name: str) -> Record:
+        record = self._fetch(name)
+        if record is None:
+            raise KeyError(name)
+        self[name] = record
+        return record
+
+    def find(self, name: str) -> Record | None:
+        try:
+            return self[name]
+        except KeyError:
+            return None
+
+    def add(self, name: str, record: Record) -> None:
+        self[name] = self._changed[name] = record
+
+    def edit(self, name: str) -> Record:
+        record = self._changed[name] = self[name]
+        return record
+
+    def take_changes(self) -> dict[str, Record]:
+        changed, self._changed = self._changed, {}
+        return changed
+
+    def trim(self, most: int) -> None:
+        """Past `most` records, forget the older half. Their changes must have been saved."""
+        if len(self) > most:
+            for name in list(islice(self, len(self) - most // 2)):
+                del self[name]
+
+
+@dataclass(slots=True)
+class Credential:
+    id: str
+    name: str
+    issued_seq: int
+    issued_at_s: int
+    policy_version: int | None = None
+    frozen_seq: int | None = None
+    revoked_seq: int | None = None
+    rules: Rules | None = None
+
+
+@dataclass(slots=True)
+class Key:
+    id: str
+    role: Role
+    credential_id: str | None
+    issued_seq: int
+    issued_at_s: int
+    revoked_at_s: int | None = None
+
+
+@dataclass(slots=True)
+class AccountState:
+    name: str = ""
+    origin: str = ""
+    size: int = 0
+    time_s: int = 0
+    frozen_seq: int | None = None
+    credentials: Records[Credential] = field(default_factory=Records)
+    keys: Records[Key] = field(default_factory=Records)
+    totals: Records[Series] = field(default_factory=lambda: Records(lambda _: Series()))
+
+    def standing(self, credential: Credential) -> State:
+        if credential.revoked_seq is not None:
+            return "revoked"
+        if credential.frozen_seq is not None or self.frozen_seq is not None:
+            return "frozen"
+        return "active"

@@ -1,0 +1,105 @@
+"""Running totals, from which any window's sum comes at a cost that history does not change."""
+
+from array import array
+from bisect import bisect_left
+from collections.abc import Iterable
+
+from policy_service.rules.windows import DAY_S, HOUR_S, MINUTE_S
+
+# A little over the longest windows: 31 days, or a calendar month in which the clocks go back.
+_KEEP_MINUTES_S = 32 * DAY_S
+_KEEP_SECONDS_S = HOUR_S + MINUTE_S
+
+Mark = tuple[int, int, int]
+"""A second, and the micros and events of all time as they stood at its end."""
+
+
+class Series:
+    """The marks of one scope, such as a credential. They know nothing of any policy.
+
+    A window's sum is the last mark minus the last one before the window. After an hour only each
+    minute's last mark is kept, and after 32 days only one, which bounds a series at about 50,000.
+    """
+
+    __slots__ = ("_at_s", "_dropped_s", "_events", "_micros", "_thinned", "_unsaved_from_s")
+
+    def __init__(self, marks: Iterable[Mark] = ()) -> None:
+        # Index 0 is a mark of nothing before all time, so that every window has one before it.
+        self._at_s = array("q", [-(2**62)])
+        self._micros = [0]  # a lifetime's total can outgrow 64 bits
+        self._events = array("q", [0])
+        for at_s, micros, events in marks:
+            self._at_s.append(at_s)
+            self._micros.append(micros)
+            self._events.append(events)
+        self._thinned = 1
+        self._unsaved_from_s: int | None = None
+        self._dropped_s: list[int] = []
+
+    def since(self, start_s: int) -> tuple[int, int]:
+        """The micros and the number of events at or after `start_s`."""
+        before = bisect_left(self._at_s, start_s) - 1
+        return self._micros[-1] - self._micros[before], self._events[-1] - self._events[before]
+
+    def last_to_leave_s(self, *, micros: int | None = None, events: int | None = None) -> int:
+        """The last second that a window must forget to hold at most `micros` and `events`."""
+        index = 0
+        if micros is not None:
+            index = bisect_left(self._micros, self._micros[-1] - micros)
+        if events is not None:
+            index = max(index, bisect_left(self._events, self._events[-1] - events))
+        return self._at_s[index]
+
+    def add(self, at_s: int, micros: int) -> None:
+        if at_s == self._at_s[-1]:
+            self._micros[-1] += micros
+            self._events[-1] += 1
+        elif at_s > self._at_s[-1]:
+            self._at_s.append(at_s)
+            self._micros.append(self._micros[-1] + micros)
+            self._events.append(self._events[-1] + 1)
+            self._thin(at_s)
+        else:
+            raise ValueError("ledger time went backwards")
+        if self._unsaved_from_s is None:
+            self._unsaved_from_s = at_s
+
+    def _thin(self, now_s: int) -> None:
+        at_s = self._at_s
+        while self._thinned + 1 < len(at_s) and at_s[self._thinned + 1] < now_s - _KEEP_SECONDS_S:
+            if at_s[self._thinned] // MINUTE_S == at_s[self._thinned + 1] // MINUTE_S:
+                self._drop(self._thinned, self._thinned + 1)
+            else:
+                self._thinned += 1
+        last_expired = bisect_left(at_s, now_s - _KEEP_MINUTES_S) - 1
+        if last_expired > 1:
+            self._drop(1, last_expired)
+            self._thinned = max(1, self._thinned - (last_expired - 1))
+
+    def _drop(self, start: int, end: int) -> None:
+        self._dropped_s.extend(self._at_s[start:end])
+        del self._at_s[start:end], self._micros[start:end], self._events[start:end]
+
+    def take_changes(self) -> tuple[list[Mark], list[int]]:
+        """The marks to save and the seconds to delete, since the last call."""
+        first = len(self._at_s)
+        if self._unsaved_from_s is not None:
+            first = bisect_left(self._at_s, self._unsaved_from_s)
+        saved = [
+            (self._at_s[index], self._micros[index], self._events[index])
+            for index in range(first, len(self._at_s))
+        ]
+        dropped_s, self._dropped_s, self._unsaved_from_s = self._dropped_s, [], None
+        return saved, dropped_s
+
+
+# A series is named by its scope. These names are stored.
+
+
+def spend_scope(spender: str, domain: str | None = None) -> str:
+    """What was allowed. `spender` is a credential's id, or a currency for the whole account."""
+    return spender if domain is None else f"{spender} {domain}"
+
+
+def denial_scope(credential_id: str) -> str:
+    return f"{credential_id}/denied"

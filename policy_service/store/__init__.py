@@ -1,0 +1,1 @@
+"""Storage: the tables, their migrations, and reading and writing them."""

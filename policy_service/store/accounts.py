@@ -1,0 +1,194 @@
+"""Loading and saving the state of accounts."""
+
+from collections.abc import Callable
+from dataclasses import astuple
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, delete, select
+
+from policy_service.rules.policy import Rules
+from policy_service.rules.state import AccountState, Credential, Key, Records
+from policy_service.rules.totals import Series
+from policy_service.store import tables
+from policy_service.store.transaction import Transaction, Values
+from spendgate.models import Policy
+
+_accounts = tables.table_of(tables.AccountRow)
+_credentials = tables.table_of(tables.CredentialRow)
+_keys = tables.table_of(tables.KeyRow)
+_marks = tables.table_of(tables.MarkRow)
+_unsigned = tables.table_of(tables.UnsignedDenialsRow)
+
+_account = bindparam("account")  # type: ignore[var-annotated]  # its type comes from each use
+
+
+class Head(NamedTuple):
+    account_id: int
+    name: str
+    origin: str
+    size: int
+    time_s: int
+    frozen_seq: int | None
+
+
+_HEAD = select(_accounts).where(_accounts.c.account_id == _account)
+_LOCKED_HEAD = _HEAD.with_for_update()
+_HEAD_BY_NAME = select(_accounts).where(_accounts.c.name == bindparam("name"))
+_HEADS = select(_accounts).order_by(_accounts.c.name)
+
+
+def head(tx: Transaction, account_id: int, *, lock: bool = False) -> Head:
+    """An account that does not exist yet has an empty head."""
+    row = tx.row(_LOCKED_HEAD if lock else _HEAD, account=account_id)
+    return Head(account_id, "", "", 0, 0, None) if row is None else Head(*row)
+
+
+def head_named(tx: Transaction, name: str) -> Head | None:
+    row = tx.row(_HEAD_BY_NAME, name=name)
+    return None if row is None else Head(*row)
+
+
+def heads(tx: Transaction) -> list[Head]:
+    return [Head(*row) for row in tx.rows(_HEADS)]
+
+
+def lazy_state(head: Head, current: Callable[[], Transaction]) -> AccountState:
+    """The state at `head`. Each record is read on first use, in the transaction then `current`."""
+    return AccountState(
+        *head[1:],
+        credentials=Records(lambda name: _load_credential(current(), head.account_id, name)),
+        keys=Records(lambda name: _load_key(current(), head.account_id, name)),
+        totals=Records(lambda scope: _load_series(current(), head.account_id, scope)),
+    )
+
+
+def save(tx: Transaction, account_id: int, state: AccountState) -> None:
+    """Write what has changed since the last save."""
+    new_head = Head(
+        account_id, state.name, state.origin, state.size, state.time_s, state.frozen_seq
+    )
+    tx.insert(_accounts, [new_head], replace=True)
+    credentials = state.credentials.take_changes().values()
+    tx.insert(_credentials, [_credential_row(account_id, c) for c in credentials], replace=True)
+    keys = state.keys.take_changes().values()
+    tx.insert(_keys, [(account_id, *astuple(key)) for key in keys], replace=True)
+    marks = []
+    dropped = []
+    for scope, series in state.totals.take_changes().items():
+        saved, dropped_s = series.take_changes()
+        marks += [(account_id, scope, at_s, str(micros), events) for at_s, micros, events in saved]
+        dropped += [(account_id, scope, at_s) for at_s in dropped_s]
+    tx.insert(_marks, marks, replace=True)
+    tx.delete(_marks, dropped)
+
+
+_CREDENTIAL = select(_credentials).where(
+    _credentials.c.account_id == _account, _credentials.c.id == bindparam("id")
+)
+_CREDENTIAL_ID = select(_credentials.c.id).where(
+    _credentials.c.account_id == _account, _credentials.c.name == bindparam("name")
+)
+_CREDENTIAL_IDS = (
+    select(_credentials.c.id)
+    .where(_credentials.c.account_id == _account, _credentials.c.issued_seq >= bindparam("start"))
+    .order_by(_credentials.c.issued_seq)
+    .limit(bindparam("limit"))
+)
+
+
+def _credential_row(account_id: int, credential: Credential) -> Values:
+    return (
+        account_id,
+        credential.id,
+        credential.name,
+        credential.issued_seq,
+        credential.issued_at_s,
+        credential.policy_version,
+        credential.frozen_seq,
+        credential.revoked_seq,
+        credential.rules and credential.rules.policy.model_dump_json(exclude_none=True),
+    )
+
+
+def _load_credential(tx: Transaction, account_id: int, credential_id: str) -> Credential | None:
+    row = tx.row(_CREDENTIAL, account=account_id, id=credential_id)
+    if row is None:
+        return None
+    credential = Credential(*row[1:-1])
+    if row[-1] is not None:
+        credential.rules = Rules(Policy.model_validate_json(row[-1]))
+    return credential
+
+
+def credential_id_named(tx: Transaction, account_id: int, name: str) -> str | None:
+    row = tx.row(_CREDENTIAL_ID, account=account_id, name=name)
+    return None if row is None else str(row[0])
+
+
+def credential_ids(tx: Transaction, account_id: int, start_seq: int, limit: int) -> list[str]:
+    rows = tx.rows(_CREDENTIAL_IDS, account=account_id, start=start_seq, limit=limit)
+    return [credential_id for (credential_id,) in rows]
+
+
+_KEY = select(_keys).where(_keys.c.account_id == _account, _keys.c.id == bindparam("id"))
+_KEYS = (
+    select(_keys)
+    .where(_keys.c.account_id == _account, _keys.c.issued_seq >= bindparam("start"))
+    .order_by(_keys.c.issued_seq)
+    .limit(bindparam("limit"))
+)
+_LIVE_OWNER_KEY_IDS = select(_keys.c.id).where(
+    _keys.c.account_id == _account, _keys.c.role == "owner", _keys.c.revoked_at_s.is_(None)
+)
+
+
+def _load_key(tx: Transaction, account_id: int, key_id: str) -> Key | None:
+    row = tx.row(_KEY, account=account_id, id=key_id)
+    return None if row is None else Key(*row[1:])
+
+
+def keys(tx: Transaction, account_id: int, start_seq: int, limit: int) -> list[Key]:
+    return [
+        Key(*row[1:]) for row in tx.rows(_KEYS, account=account_id, start=start_seq, limit=limit)
+    ]
+
+
+def live_owner_key_ids(tx: Transaction, account_id: int) -> list[str]:
+    return [key_id for (key_id,) in tx.rows(_LIVE_OWNER_KEY_IDS, account=account_id)]
+
+
+_MARKS = (
+    select(_marks.c.at_s, _marks.c.micros, _marks.c.events)
+    .where(_marks.c.account_id == _account, _marks.c.scope == bindparam("scope"))
+    .order_by(_marks.c.at_s)
+)
+
+
+def _load_series(tx: Transaction, account_id: int, scope: str) -> Series:
+    rows = tx.rows(_MARKS, account=account_id, scope=scope)
+    return Series((at_s, int(micros), events) for at_s, micros, events in rows)
+
+
+_UNSIGNED = select(_unsigned.c.denials).where(
+    _unsigned.c.account_id == _account, _unsigned.c.credential_id == bindparam("credential")
+)
+_TAKE_UNSIGNED = (
+    delete(_unsigned)
+    .where(_unsigned.c.account_id == _account)
+    .returning(_unsigned.c.credential_id, _unsigned.c.denials)
+)
+_WITH_UNSIGNED = select(_unsigned.c.account_id).distinct()
+
+
+def add_unsigned_denials(tx: Transaction, account_id: int, credential_id: str, more: int) -> None:
+    row = tx.row(_UNSIGNED, account=account_id, credential=credential_id)
+    denials = more + (0 if row is None else row[0])
+    tx.insert(_unsigned, [(account_id, credential_id, denials)], replace=True)
+
+
+def take_unsigned_denials(tx: Transaction, account_id: int) -> dict[str, int]:
+    return {row[0]: row[1] for row in tx.rows(_TAKE_UNSIGNED, account=account_id)}
+
+
+def with_unsigned_denials(tx: Transaction) -> list[int]:
+    return [account_id for (account_id,) in tx.rows(_WITH_UNSIGNED)]

@@ -1,0 +1,154 @@
+"""Reading and writing ledger entries."""
+
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Select, bindparam, null, or_, select, update
+
+from policy_service.store.tables import EntryRow, table_of
+from policy_service.store.transaction import Transaction
+
+_entries = table_of(EntryRow)
+_column = _entries.c
+_of_account = _column.account_id == bindparam("account")
+_at_seq = _column.seq == bindparam("at")
+_in_range = (_column.seq >= bindparam("start")) & (_column.seq < bindparam("end"))
+
+
+class StoredEntry(NamedTuple):
+    """An `EntryRow` as a plain tuple, which is a hundred times cheaper to make."""
+
+    account_id: int
+    seq: int
+    at_s: int
+    topic: str
+    credential_id: str | None
+    retry_hash: int | None
+    remaining: str | None
+    messages: str | None
+    path: str | None
+    memo: str | None
+    hashes: bytes
+    jws: str
+
+
+def append(tx: Transaction, entries: Sequence[StoredEntry]) -> None:
+    tx.insert(_entries, entries)
+
+
+_ONE = select(_entries).where(_of_account, _at_seq)
+
+
+def at(tx: Transaction, account_id: int, seq: int) -> StoredEntry | None:
+    row = tx.row(_ONE, account=account_id, at=seq)
+    return None if row is None else StoredEntry(*row)
+
+
+_TOKENS = select(_column.jws).where(_of_account, _in_range).order_by(_column.seq)
+
+
+def tokens(tx: Transaction, account_id: int, start: int, end: int) -> list[str]:
+    return [token for (token,) in tx.rows(_TOKENS, account=account_id, start=start, end=end)]
+
+
+def _among(column: ColumnElement[Any], count: int) -> ColumnElement[bool]:
+    return column.in_([bindparam(f"v{index}") for index in range(count)])
+
+
+def _padded(values: Collection[int]) -> dict[str, int]:
+    """Parameters for `_among`, padded to a power of two so that few statements are compiled."""
+    listed = list(values)
+    listed += listed[:1] * ((1 << (len(listed) - 1).bit_length()) - len(listed))
+    return {f"v{index}": value for index, value in enumerate(listed)}
+
+
+@cache
+def _hashes_query(count: int) -> Select[Any, Any]:
+    return select(_column.seq, _column.hashes).where(_of_account, _among(_column.seq, count))
+
+
+def hashes(tx: Transaction, account_id: int, seqs: Sequence[int]) -> dict[int, bytes]:
+    if not seqs:
+        return {}
+    values = _padded(seqs)
+    return {
+        row[0]: row[1] for row in tx.rows(_hashes_query(len(values)), account=account_id, **values)
+    }
+
+
+@cache
+def _retries_query(count: int) -> Select[Any]:
+    # No account here: the planner might then prefer to walk the account's whole ledger.
+    return select(_entries).where(_among(_column.retry_hash, count))
+
+
+def with_retry_hashes(tx: Transaction, retry_hashes: Collection[int]) -> list[StoredEntry]:
+    """Entries of any account, oldest first."""
+    values = _padded(retry_hashes)
+    return sorted(StoredEntry(*row) for row in tx.rows(_retries_query(len(values)), **values))
+
+
+@cache
+def _topic_query(of_credential: bool, newest_first: bool) -> Select[Any]:
+    # Credential ids are unique across accounts, and the caller has found this one in its own.
+    owner = _column.credential_id == bindparam("credential") if of_credential else _of_account
+    return (
+        select(_entries)
+        .where(owner, _column.topic == bindparam("topic"), _in_range)
+        .order_by(_column.seq.desc() if newest_first else _column.seq)
+        .limit(bindparam("limit"))
+        .offset(bindparam("skip"))
+    )
+
+
+def on_topics(
+    tx: Transaction,
+    account_id: int,
+    topics: Sequence[str],
+    *,
+    credential_id: str | None,
+    seqs: range,
+    limit: int,
+    newest_first: bool = False,
+    skip: int = 0,
+) -> list[StoredEntry]:
+    """The first `limit` matches. One index scan for each topic keeps a rare one quick to find."""
+    found = [
+        StoredEntry(*row)
+        for topic in topics
+        for row in tx.rows(
+            _topic_query(credential_id is not None, newest_first),
+            account=account_id,
+            credential=credential_id,
+            topic=topic,
+            start=seqs.start,
+            end=seqs.stop,
+            limit=limit,
+            skip=skip,
+        )
+    ]
+    return sorted(found, reverse=newest_first)[:limit]
+
+
+_TIME = select(_column.at_s).where(_of_account, _at_seq)
+
+
+def first_seq_from(tx: Transaction, account_id: int, size: int, from_s: float) -> int:
+    """The first entry at or after a time. Ledger time only rises, so it needs no index."""
+    return bisect_left(
+        range(size), from_s, key=lambda seq: tx.rows(_TIME, account=account_id, at=seq)[0][0]
+    )
+
+
+_ERASE = (
+    update(_entries)
+    .where(_of_account, _at_seq, or_(_column.path.is_not(None), _column.memo.is_not(None)))
+    .values(path=null(), memo=null())
+)
+
+
+def erase_text(tx: Transaction, account_id: int, seq: int) -> bool:
+    """Returns whether there was any."""
+    return tx.run(_ERASE, account=account_id, at=seq) > 0

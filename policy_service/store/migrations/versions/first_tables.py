@@ -1,0 +1,104 @@
+"""The first tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "accounts",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("size", sa.BigInteger(), nullable=False),
+        sa.Column("time_s", sa.BigInteger(), nullable=False),
+        sa.Column("frozen_seq", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("account_id"),
+    )
+    op.create_index("accounts_by_name", "accounts", ["name"], unique=True)
+    op.create_table(
+        "credentials",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("issued_seq", sa.BigInteger(), nullable=False),
+        sa.Column("issued_at_s", sa.BigInteger(), nullable=False),
+        sa.Column("policy_version", sa.BigInteger(), nullable=True),
+        sa.Column("frozen_seq", sa.BigInteger(), nullable=True),
+        sa.Column("revoked_seq", sa.BigInteger(), nullable=True),
+        sa.Column("policy", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("account_id", "id"),
+    )
+    op.create_index("credentials_by_name", "credentials", ["account_id", "name"], unique=True)
+    op.create_index("credentials_in_order", "credentials", ["account_id", "issued_seq"])
+    op.create_table(
+        "entries",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("seq", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("at_s", sa.BigInteger(), nullable=False),
+        sa.Column("topic", sa.Text(), nullable=False),
+        sa.Column("credential_id", sa.Text(), nullable=True),
+        sa.Column("retry_hash", sa.BigInteger(), nullable=True),
+        sa.Column("remaining", sa.Text(), nullable=True),
+        sa.Column("messages", sa.Text(), nullable=True),
+        sa.Column("path", sa.Text(), nullable=True),
+        sa.Column("memo", sa.Text(), nullable=True),
+        sa.Column("hashes", sa.LargeBinary(), nullable=False),
+        sa.Column("jws", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "seq"),
+    )
+    op.create_index("entries_by_credential", "entries", ["credential_id", "topic", "seq"])
+    op.create_index(
+        "entries_by_retry",
+        "entries",
+        ["retry_hash"],
+        sqlite_where=sa.text("retry_hash IS NOT NULL"),
+        postgresql_where=sa.text("retry_hash IS NOT NULL"),
+    )
+    op.create_index("entries_by_topic", "entries", ["account_id", "topic", "seq"])
+    op.create_table(
+        "keys",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("credential_id", sa.Text(), nullable=True),
+        sa.Column("issued_seq", sa.BigInteger(), nullable=False),
+        sa.Column("issued_at_s", sa.BigInteger(), nullable=False),
+        sa.Column("revoked_at_s", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("account_id", "id"),
+    )
+    op.create_index("keys_in_order", "keys", ["account_id", "issued_seq"])
+    op.create_table(
+        "marks",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column("at_s", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("micros", sa.Text(), nullable=False),
+        sa.Column("events", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "scope", "at_s"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("sha256", sa.LargeBinary(), nullable=False),
+        sa.Column("account_id", sa.BigInteger(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "signing_keys",
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("public_key", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("number"),
+    )
+    op.create_table(
+        "unsigned_denials",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("credential_id", sa.Text(), nullable=False),
+        sa.Column("denials", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "credential_id"),
+    )

@@ -1,0 +1,147 @@
+"""The tables. `entries` is the record; the others can be rebuilt from it, secrets aside."""
+
+from typing import Any
+
+from sqlalchemy import BigInteger, Index, MetaData, Table, Text, text
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+metadata = MetaData()
+
+_CLUSTERED = {"sqlite_with_rowid": False}
+
+
+class Row(SQLModel, registry=registry(metadata=metadata)):
+    """Our own registry, so that a host program's SQLModel tables stay apart from these."""
+
+
+def _integer(*, primary_key: bool = False) -> Any:
+    options = {"autoincrement": False} if primary_key else {}
+    return Field(sa_type=BigInteger, primary_key=primary_key, sa_column_kwargs=options)
+
+
+def _text(*, primary_key: bool = False) -> Any:
+    return Field(sa_type=Text, primary_key=primary_key)
+
+
+class SigningKeyRow(Row, table=True):
+    """The public half of each key that has signed entries. The last one is in use."""
+
+    __tablename__ = "signing_keys"
+
+    number: int = _integer(primary_key=True)
+    public_key: str = _text()
+
+
+class AccountRow(Row, table=True):
+    """An account and the head of its ledger. Locking this row puts its changes in order."""
+
+    __tablename__ = "accounts"
+    __table_args__ = (Index("accounts_by_name", "name", unique=True),)
+
+    account_id: int = _integer(primary_key=True)
+    name: str = _text()
+    origin: str = _text()
+    size: int = _integer()
+    time_s: int = _integer()
+    frozen_seq: int | None = _integer()
+
+
+class EntryRow(Row, table=True):
+    __tablename__ = "entries"
+    __table_args__ = (
+        Index("entries_by_topic", "account_id", "topic", "seq"),
+        Index("entries_by_credential", "credential_id", "topic", "seq"),
+        Index(
+            "entries_by_retry",
+            "retry_hash",
+            sqlite_where=text("retry_hash IS NOT NULL"),
+            postgresql_where=text("retry_hash IS NOT NULL"),
+        ),
+    )
+
+    account_id: int = _integer(primary_key=True)
+    seq: int = _integer(primary_key=True)
+    at_s: int = _integer()
+    topic: str = _text()
+    """A decision's outcome, or any other entry's kind."""
+    credential_id: str | None = _text()
+    retry_hash: int | None = _integer()
+    """64 bits of a hash of the credential and the idempotency key."""
+    remaining: str | None = _text()
+    messages: str | None = _text()
+    """A deny's reasons in words, one to a line."""
+    path: str | None = _text()
+    memo: str | None = _text()
+    """A purchase's memo, a stop's reason or a key's label. It and `path` can be erased."""
+    hashes: bytes
+    """The Merkle subtrees that this leaf completes."""
+    jws: str = _text()
+
+
+class CredentialRow(Row, table=True):
+    __tablename__ = "credentials"
+    __table_args__ = (
+        Index("credentials_by_name", "account_id", "name", unique=True),
+        Index("credentials_in_order", "account_id", "issued_seq"),
+    )
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    name: str = _text()
+    issued_seq: int = _integer()
+    issued_at_s: int = _integer()
+    policy_version: int | None = _integer()
+    frozen_seq: int | None = _integer()
+    revoked_seq: int | None = _integer()
+    policy: str | None = _text()
+
+
+class KeyRow(Row, table=True):
+    __tablename__ = "keys"
+    __table_args__ = (Index("keys_in_order", "account_id", "issued_seq"),)
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    role: str = _text()
+    credential_id: str | None = _text()
+    issued_seq: int = _integer()
+    issued_at_s: int = _integer()
+    revoked_at_s: int | None = _integer()
+
+
+class SecretRow(Row, table=True):
+    __tablename__ = "secrets"
+    __table_args__ = _CLUSTERED
+
+    sha256: bytes = Field(primary_key=True)
+    account_id: int = _integer()
+    key_id: str = _text()
+
+
+class MarkRow(Row, table=True):
+    """One mark of a `Series`."""
+
+    __tablename__ = "marks"
+    __table_args__ = _CLUSTERED
+
+    account_id: int = _integer(primary_key=True)
+    scope: str = _text(primary_key=True)
+    at_s: int = _integer(primary_key=True)
+    micros: str = _text()
+    """Digits, since a lifetime's total can outgrow 64 bits."""
+    events: int = _integer()
+
+
+class UnsignedDenialsRow(Row, table=True):
+    """Denials past the rate limit that are not yet in a `denials_counted` entry."""
+
+    __tablename__ = "unsigned_denials"
+
+    account_id: int = _integer(primary_key=True)
+    credential_id: str = _text(primary_key=True)
+    denials: int = _integer()
+
+
+def table_of(row: type[Row]) -> Table:
+    return metadata.tables[str(row.__tablename__)]
