@@ -62,3 +62,8 @@ def own_gate(tmp_path):
 def gate_process(tmp_path):
     with ProcessGate(tmp_path / "gate") as gate:
         yield gate
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -1,0 +1,127 @@
+"""Gates to measure: filling a folder with credentials and history, and serving it."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from benchmarks import wrk
+from policy_service.folder import DataFolder
+from policy_service.gate.credentials import issue_agent_credential
+from policy_service.gate.startup import open_gate
+from spendgate import Owner
+from spendgate.models import CredentialInput, SpendRequest
+
+SPENDGATE = str(Path(sys.executable).with_name("spendgate"))
+POLICY = {
+    "currency": "USD",
+    "per_tx_max": "1",
+    "daily_max": "1000000",
+    "allowed_domains": ["api.example.com"],
+}
+PURCHASE = {"url": "https://api.example.com/v1/search?q=1", "amount_minor": 1, "currency": "USD"}
+
+_HISTORY_SPAN_S = 20 * 3600  # all of it inside the daily window
+_BATCH = 200
+
+
+@dataclass(frozen=True)
+class Prepared:
+    folder: DataFolder
+    agent_keys: list[str]
+
+
+def prepare(
+    path: Path, credentials: int, decisions: int = 0, policy: Mapping[str, Any] = POLICY
+) -> Prepared:
+    """Run the gate's own operations, without HTTP, on a clock that spreads them over 20 hours."""
+    folder = DataFolder(path)
+    now_s = time.time() - _HISTORY_SPAN_S - 60
+
+    async def fill() -> list[str]:
+        nonlocal now_s
+        async with open_gate(folder, "operator", lambda: now_s) as gate:
+            owner = await gate.authenticate(folder.owner_key.read_text().strip())
+            keys = []
+            for number in range(credentials):
+                wanted = CredentialInput.model_validate({"name": f"a{number}", "policy": policy})
+                keys.append((await gate.run(owner, issue_agent_credential, wanted)).key)
+            agents = [await gate.authenticate(key) for key in keys]
+            for start in range(0, decisions, _BATCH):
+                numbers = range(start, min(start + _BATCH, decisions))
+                now_s += _HISTORY_SPAN_S * len(numbers) / decisions
+                asked = [
+                    gate.authorize_spend(
+                        agents[number % credentials],
+                        SpendRequest.model_validate(
+                            {**PURCHASE, "idempotency_key": f"{number:032}"}
+                        ),
+                    )
+                    for number in numbers
+                ]
+                if any(reply.decision != "allow" for reply in await asyncio.gather(*asked)):
+                    raise RuntimeError("the history was meant to be all allows")
+            return keys
+
+    return Prepared(folder, asyncio.run(fill()))
+
+
+@cache
+def million(scratch: Path) -> Prepared:
+    """One credential with a million payments in its window, made once for all the benchmarks."""
+    return prepare(scratch / "million", 1, 1_000_000)
+
+
+class ServingGate:
+    def __init__(self, prepared: Prepared, url: str, process: psutil.Process, owner: Owner) -> None:
+        self.url, self.process, self.owner = url, process, owner
+        body = {**PURCHASE, "idempotency_key": wrk.NEW_KEY}
+        self._requests = wrk.write_requests(
+            prepared.folder.path / "requests.tsv", ((key, body) for key in prepared.agent_keys)
+        )
+
+    def drive(self, connections: int, seconds: int) -> wrk.Load:
+        """Fails unless the ledger grew by the number of replies."""
+        before = self.owner.account().ledger_size
+        load = wrk.drive(f"{self.url}/v1/authorize_spend", self._requests, connections, seconds)
+        time.sleep(0.3)
+        grown = self.owner.account().ledger_size - before
+        # wrk hangs up on the one request that each connection has in flight at the end.
+        if not load.replies <= grown <= load.replies + connections:
+            raise RuntimeError(f"{load.replies} replies, but the ledger grew by {grown}")
+        return load
+
+
+@contextmanager
+def running(command: list[str]) -> Iterator[psutil.Process]:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        try:
+            yield psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def serve(prepared: Prepared) -> Iterator[ServingGate]:
+    folder = prepared.folder
+    with running([SPENDGATE, "serve", "--data-dir", str(folder.path), "--port", "0"]) as process:
+        while (serving := folder.serving()) is None:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                raise RuntimeError("the gate did not start")
+            time.sleep(0.01)
+        with Owner(serving.url, folder.owner_key.read_text()) as owner:
+            yield ServingGate(prepared, serving.url, process, owner)
+
+
+def peak_memory_mb(pid: int) -> float:
+    """The most that was ever resident, as Linux recorded it."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6

@@ -1,0 +1,143 @@
+import asyncio
+import sqlite3
+from contextlib import contextmanager
+
+import pytest
+
+from policy_service.gate import history, keys, sequencer, spending, stops
+from policy_service.gate.access import OWNER, Lane, sequenced
+from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
+from policy_service.store.database import Database
+from spendgate.models import EntryQuery
+from tests.support.direct import direct_gate
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+async def direct(tmp_path):
+    async with direct_gate(tmp_path) as gate:
+        yield gate
+
+
+def soon(coroutine):
+    return asyncio.ensure_future(coroutine)
+
+
+async def spent(direct, agent):
+    return (await direct.service.run(agent, spending.get_budget)).spent
+
+
+@pytest.mark.parametrize("persisted", [False, True])
+async def test_a_failed_commit_hands_out_nothing_and_a_retry_counts_once(
+    direct, monkeypatch, persisted
+):
+    agent = await direct.agent()
+    real_write = Database.write
+
+    @contextmanager
+    def failing_write(database):
+        with real_write(database) as tx:
+            yield tx
+            if not persisted:
+                raise sqlite3.OperationalError("disk I/O error")
+        raise sqlite3.OperationalError("disk I/O error")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "write", failing_write)
+        with pytest.raises(Unavailable):
+            await direct.ask(agent, idempotency_key="k")
+    assert await spent(direct, agent) == ("1.00" if persisted else "0.00")
+
+    reply = await direct.ask(agent, idempotency_key="k")
+    assert (reply.decision, reply.replayed, reply.remaining) == ("allow", persisted, "4.00")
+    assert (await direct.run(history.list_ledger_entries, EntryQuery())).entries[
+        -1
+    ] == reply.receipt
+
+
+@pytest.mark.parametrize(
+    "error", [RuntimeError("a bug"), Conflict("late", "refused after writing")]
+)
+async def test_a_broken_operation_is_undone_and_fails_nobody_else(direct, error):
+    @sequenced(Lane.CONTROL, OWNER)
+    def broken(account):
+        account.append("account_unfrozen", {})
+        raise error
+
+    agent = await direct.agent()
+    freeze, failure = soon(direct.run(stops.freeze_account, None)), soon(direct.run(broken))
+    await asyncio.sleep(0)
+    reply = await direct.ask(agent)
+    assert (await freeze).changed
+    with pytest.raises(Unavailable):
+        await failure
+    assert [reason.code for reason in reply.reasons] == ["account_frozen"]
+
+
+async def test_a_stop_gets_through_a_full_queue_and_goes_first(direct, monkeypatch):
+    monkeypatch.setattr(sequencer, "MOST_WAITING_DECISIONS", 40)
+    agent = await direct.agent(daily_max_minor=100_000)
+    freeze = soon(direct.run(stops.freeze_account, None))
+    waiting = [direct.ask(agent) for _ in range(40)]
+    with pytest.raises(Unavailable, match="overloaded"):
+        direct.ask(agent)
+    assert (await freeze).changed
+    assert {reply.decision for reply in await asyncio.gather(*waiting)} == {"deny"}
+
+
+async def test_one_key_cannot_fill_the_queue_or_crowd_out_its_own_stop(direct, monkeypatch):
+    monkeypatch.setattr(sequencer, "MOST_WAITING_PER_KEY", 3)
+    busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
+    waiting = [direct.ask(busy) for _ in range(3)]
+    with pytest.raises(Unavailable):
+        direct.ask(busy)
+    assert (await direct.ask(quiet)).decision == "allow"
+    await asyncio.gather(*waiting)
+
+    *unfreezes, freeze = await asyncio.gather(
+        *[direct.run(stops.unfreeze_account, None) for _ in range(4)],
+        direct.run(stops.freeze_account, None),
+        return_exceptions=True,
+    )
+    assert isinstance(unfreezes[-1], Unavailable)
+    assert freeze.changed
+
+
+async def test_an_older_unfreeze_never_undoes_a_newer_freeze(direct):
+    await direct.run(stops.freeze_account, None)
+    await asyncio.gather(
+        direct.run(stops.unfreeze_account, None), direct.run(stops.freeze_account, None)
+    )
+    assert (await direct.run(stops.get_account)).state == "frozen"
+
+
+async def test_a_key_revoked_while_its_request_waits_is_refused(direct):
+    agent = await direct.agent()
+    revocation = soon(direct.run(keys.revoke_key, agent.key_id))
+    with pytest.raises(UnknownKey):
+        await direct.ask(agent)
+    await revocation
+
+
+async def test_a_caller_that_gives_up_disturbs_nobody(direct):
+    agent = await direct.agent()
+    direct.ask(agent).cancel()
+    assert (await direct.ask(agent)).remaining == "3.00"
+
+
+async def test_keys_whose_hashes_collide_stay_apart(direct, monkeypatch):
+    monkeypatch.setattr(spending, "hash_retry", lambda *_: 7)
+    first, second = await direct.agent("first"), await direct.agent("second")
+    asked = [(first, "a"), (first, "b"), (second, "a")]
+    fresh = [await direct.ask(agent, idempotency_key=key) for agent, key in asked]
+    again = [await direct.ask(agent, idempotency_key=key) for agent, key in asked]
+    assert [reply.replayed for reply in fresh + again] == [False] * 3 + [True] * 3
+    assert [reply.receipt for reply in again] == [reply.receipt for reply in fresh]
+
+
+async def test_totals_dropped_from_memory_come_back(direct, monkeypatch):
+    monkeypatch.setattr("policy_service.gate.account._MOST_CACHED_RECORDS", 1)
+    agents = [await direct.agent(name) for name in "ab"]
+    outcomes = [(await direct.ask(agent)).decision for _ in range(6) for agent in agents]
+    assert outcomes == ["allow"] * 10 + ["deny"] * 2

@@ -1,0 +1,34 @@
+"""The gate's operations without HTTP, for tests that must control what shares a batch."""
+
+from contextlib import asynccontextmanager
+
+from policy_service.folder import DataFolder
+from policy_service.gate import credentials
+from policy_service.gate.startup import open_gate
+from spendgate.models import CredentialInput, SpendRequest
+from tests.support.gates import POLICY, PURCHASE, Clock
+
+
+class DirectGate:
+    def __init__(self, service, owner, clock):
+        self.service, self.owner, self.clock = service, owner, clock
+
+    async def run(self, operation, *args):
+        return await self.service.run(self.owner, operation, *args)
+
+    async def agent(self, name="shopper", **policy):
+        wanted = CredentialInput(name=name, policy=POLICY | policy)
+        issued = await self.run(credentials.issue_agent_credential, wanted)
+        return await self.service.authenticate(issued.key)
+
+    def ask(self, agent, **fields):
+        """Queues the request at once, and returns its future."""
+        return self.service.authorize_spend(agent, SpendRequest(**PURCHASE | fields))
+
+
+@asynccontextmanager
+async def direct_gate(path, clock=None):
+    folder, clock = DataFolder(path), clock or Clock()
+    async with open_gate(folder, "operator", clock) as service:
+        owner = await service.authenticate(folder.owner_key.read_text().strip())
+        yield DirectGate(service, owner, clock)
