@@ -1,26 +1,61 @@
-"""The `spendgate` command."""
+"""The `spendgate` command. Each module below brings its own commands."""
 
-from pathlib import Path
+import gc
+import io
+import sys
+from typing import Annotated
 
 import typer
 
-from policy_service.folder import DEFAULT_DATA_DIR, DataFolder
+from policy_service.cli import (
+    account,
+    agent,
+    authorize,
+    demo,
+    key,
+    log,
+    policy,
+    serve,
+    status,
+    stops,
+)
+from policy_service.cli.errors import ReportingGroup
+from policy_service.cli.output import say
 
-app = typer.Typer()
+app = typer.Typer(
+    cls=ReportingGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+for commands in (serve.app, demo.app, status.app, authorize.app, stops.app, log.app):
+    app.add_typer(commands)
+app.add_typer(agent.app, name="agent")
+app.add_typer(policy.app, name="policy")
+app.add_typer(key.app, name="key")
+app.add_typer(account.app, name="account")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"spendgate {version('spendgate')}")
+        raise typer.Exit
 
 
 @app.callback()
-def spendgate() -> None:
-    """A payment gate for AI agents."""
+def spendgate(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """A payment gate for AI agents: signed decisions, spending caps and an emergency stop.
 
-
-@app.command()
-def serve(data_dir: Path = DEFAULT_DATA_DIR, host: str = "127.0.0.1", port: int = 8402) -> None:
-    """Serve the gate."""
-    from policy_service.server import Server
-
-    Server(DataFolder(data_dir), host, port, lambda serving: print(serving.url)).run()
+    Example: spendgate demo
+    """
 
 
 def main() -> None:
+    gc.freeze()  # nothing imported is garbage, and sifting through it delays a stop
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a memo may be in any script
     app()

@@ -1,0 +1,67 @@
+"""Exit codes, and the one place where an error becomes a message."""
+
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+from typer.core import TyperGroup
+
+from policy_service.cli.output import note, plain
+from policy_service.folder import CannotStart
+from spendgate import InvalidInput, RequestRefused, SpendgateError
+
+EXIT_DENIED = 1
+EXIT_USAGE = 2
+EXIT_FAILED = 3
+
+
+class Failure(Exception):
+    """The command was not carried out. The message says why, and what to do."""
+
+
+class Misuse(Failure):
+    """An argument, a file or a setting is wrong."""
+
+
+class ReportingGroup(TyperGroup):
+    """The root command. Whatever the commands under it raise ends here."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (typer.Exit, typer.Abort, BrokenPipeError):
+            raise
+        except typer.TyperException as error:
+            # It may quote an argument that came from an agent.
+            error.message = "\n".join(map(plain, error.message.split("\n")))
+            raise
+        except (Failure, SpendgateError, CannotStart, OSError) as error:
+            note(f"Error: {error}", "red")
+            raise typer.Exit(EXIT_USAGE if _is_misuse(error) else EXIT_FAILED) from None
+        except Exception:
+            traceback.print_exc()
+            raise typer.Exit(EXIT_FAILED) from None  # Python's own 1 would read as a deny
+
+
+@contextmanager
+def blaming(label: Callable[[str], str | None]) -> Iterator[None]:
+    """Name the fields at fault as the user wrote them. A field with no label keeps its name."""
+    try:
+        yield
+    except InvalidInput as error:
+        faults = list(error.faults)
+    except RequestRefused as error:
+        faults = [(fault.field, fault.message) for fault in error.problem.errors]
+        if not faults:
+            raise
+    else:
+        return
+    raise InvalidInput(*((label(field) or field, message) for field, message in faults))
+
+
+def _is_misuse(error: Exception) -> bool:
+    if isinstance(error, RequestRefused):
+        return error.code == "invalid_request"
+    return isinstance(error, Misuse | InvalidInput)

@@ -1,0 +1,109 @@
+"""`spendgate serve`."""
+
+import logging
+import shlex
+import shutil
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from policy_service.cli.errors import Misuse
+from policy_service.cli.local import data_folder, taking_turn
+from policy_service.cli.options import DataDir
+from policy_service.cli.output import say, unfailing
+from policy_service.folder import CannotStart, DataFolder, Serving
+from spendgate import hosts
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    data_dir: DataDir = None,
+    host: Annotated[
+        str, typer.Option(envvar="SPENDGATE_HOST", help="The address to listen on.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(envvar="SPENDGATE_PORT", min=0, max=65535, help="0 takes any free port.")
+    ] = 8402,
+    database_url: Annotated[
+        str | None,
+        typer.Option(envvar="SPENDGATE_DATABASE_URL", help="Not supported yet: SQLite is used."),
+    ] = None,
+    workers: Annotated[
+        int, typer.Option(envvar="SPENDGATE_WORKERS", min=1, help="SQLite allows only 1.")
+    ] = 1,
+) -> None:
+    """Run the gate. The first start makes its folder, its keys and an account.
+
+    Example: spendgate serve --data-dir /var/lib/spendgate
+    """
+    if database_url is not None:
+        raise Misuse(
+            "This version stores only in SQLite, in the data folder. Leave out --database-url "
+            "and unset SPENDGATE_DATABASE_URL."
+        )
+    if workers > 1:
+        raise Misuse(
+            "SQLite is served by one process. Leave out --workers and unset SPENDGATE_WORKERS."
+        )
+    if not host.strip():  # to a socket, an empty host means every interface
+        raise Misuse("--host is empty. Give 127.0.0.1, or 0.0.0.0 for every interface.")
+
+    from policy_service.server import Server
+
+    logging.basicConfig(
+        level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s"
+    )
+    folder = data_folder(data_dir)
+    with ExitStack() as starting:
+        try:
+            folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            starting.enter_context(taking_turn(folder))
+        except OSError as error:
+            raise CannotStart(f"Cannot use {folder.path}: {error}") from None
+
+        def on_ready(serving: Serving) -> None:
+            starting.close()
+            with unfailing(sys.stdout):
+                _welcome(serving, folder)
+
+        server = Server(folder, host, port, on_ready)
+        # Once it has shut down, uvicorn raises the signal again at the handler that it found.
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, server.handle_exit)
+        server.run()
+
+
+def _welcome(serving: Serving, folder: DataFolder) -> None:
+    program = shlex.quote(_program())
+    add = f"{program} agent add shopper --per-purchase 1 --daily 5 --domain api.example.com"
+    if folder.path != data_folder(None).path:
+        add += f" --data-dir {shlex.quote(str(folder.path))}"
+    authorize = f"{program} authorize https://api.example.com/search 1"
+    if not hosts.is_loopback(hosts.parse_url(serving.url).host):
+        authorize = f"SPENDGATE_ALLOW_HTTP=1 {authorize}"
+    say(f"Spendgate is serving at {serving.url}", "green")
+    say(f"Its ledger and keys are in {folder.path}")
+    say()
+    say("In another terminal, add an agent and ask to spend as that agent:")
+    say()
+    say(f'  eval "$({add})"')
+    say(f"  {authorize}")
+    say()
+
+
+def _program() -> str:
+    """What starts this same program in a new terminal, in any directory."""
+    started, on_path = Path(sys.argv[0]).absolute(), shutil.which("spendgate")
+    if on_path is None or Path(on_path).resolve() != started.resolve():
+        return str(started)
+    # A virtual environment is on PATH only in the terminal that activated it.
+    activated = sys.prefix != sys.base_prefix and Path(on_path).absolute().is_relative_to(
+        sys.prefix
+    )
+    return str(started) if activated else "spendgate"

@@ -1,0 +1,43 @@
+"""`spendgate status`."""
+
+import typer
+
+from policy_service.cli.agent import show_agents
+from policy_service.cli.connection import Need, connect
+from policy_service.cli.options import AsJson, DataDir
+from policy_service.cli.output import say, say_json, warn
+from policy_service.cli.stops import describe_stop
+
+app = typer.Typer()
+
+_TOLERATED_CLOCK_LAG_S = 2
+
+
+@app.command()
+def status(as_json: AsJson = False, data_dir: DataDir = None) -> None:
+    """Show whether the gate is up, the account's state and what each agent has left.
+
+    Example: spendgate status
+    """
+    with connect(data_dir, Need.READ) as link:
+        account = link.owner.account()
+        agents = list(link.owner.credentials())
+    if as_json:
+        say_json({**link.as_json(), "account": account, "agents": agents})
+    else:
+        if link.gate_down:
+            say(f"Gate     down, so no agent can pay; read from {link.folder.path}", "yellow")
+        else:
+            say(f"Gate     serving at {link.url}")
+        if account.stop is None:
+            say(f"Account  {account.name}: active")
+        else:
+            say(f"Account  {account.name}: frozen {describe_stop(account.stop)}", "cyan")
+        say(f"Ledger   {account.ledger_size:,} entries")
+        say()
+        show_agents(agents)
+    if account.clock_behind_s > _TOLERATED_CLOCK_LAG_S:
+        warn(
+            f"Warning: the gate's clock is {account.clock_behind_s:,} s behind its ledger. Until "
+            "it catches up, no spend ages out of a daily cap. Check that host's clock."
+        )
