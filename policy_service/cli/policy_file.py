@@ -49,7 +49,7 @@ def _without_duplicates(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _exact(number: str) -> int | Decimal:
-    # Spelt out for the gate, 1e-999999999 would take a gigabyte.
+    # No amount needs this many, and int and Decimal have limits of their own.
     if len(number) > _LONGEST_NUMBER or re.search(r"[eE][+-]?0*[1-9][0-9]{2}", number):
         raise ValueError(f"the number {number[:20]} has too many digits")
     return int(number) if number.lstrip("-").isdecimal() else Decimal(number)
