@@ -46,6 +46,7 @@ class _AgentFlows(Generic[Client]):
 
         `url`: SPENDGATE_URL. `key`: SPENDGATE_AGENT_KEY. `public_key`: SPENDGATE_PUBLIC_KEY, which
         pins the key that receipts must carry; without it, the gate's published keys are trusted.
+        `timeout_s` limits each attempt as a whole, and `retries` more follow a transport fault.
         """
         self._gate = Connection(
             url,
@@ -79,6 +80,8 @@ class _AgentFlows(Generic[Client]):
             return accept_allow(reply, self._keys, purchase, idempotency_key, time.time())
         except jws.BadSignature as error:
             raise InvalidReceipt(f"The receipt is refused: {error}.") from None
+        except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, OSError):
+            raise InvalidReceipt("The receipt is signed, but its claims are malformed.") from None
 
     def _fetch_keys(self) -> Flow[None]:
         response = yield from self._gate.call("GET", "/.well-known/jwks.json", repeatable=True)
@@ -86,6 +89,8 @@ class _AgentFlows(Generic[Client]):
             keys = [jws.parse_public_key(key.x) for key in self._gate.parse(response, KeySet).keys]
         except ValueError:
             raise self._gate.not_a_gate(response) from None
+        if not keys:
+            raise self._gate.not_a_gate(response)
         self._keys = {jws.key_id(key): key for key in keys}
 
     def _budget(self) -> Flow[Budget]:

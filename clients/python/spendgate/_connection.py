@@ -14,6 +14,7 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from spendgate import hosts
+from spendgate._deadline import send, send_async
 from spendgate.errors import GateUnavailable, InvalidInput, RequestRefused
 from spendgate.models import PROBLEM_MEDIA_TYPE, Problem
 from spendgate.models.fields import parse_field
@@ -44,6 +45,8 @@ class Connection:
     ) -> None:
         self.url = (url or os.environ.get("SPENDGATE_URL") or DEFAULT_URL).strip().rstrip("/")
         target = parse_field("SPENDGATE_URL", hosts.parse_url, self.url)
+        if "?" in self.url or "#" in self.url:
+            raise InvalidInput(("SPENDGATE_URL", "must not have a query or a fragment"))
         local = hosts.is_loopback(target.host)
         allow_http = allow_http or os.environ.get("SPENDGATE_ALLOW_HTTP") == "1"
         if target.scheme == "http" and not local and not allow_http:
@@ -51,9 +54,11 @@ class Connection:
             raise InvalidInput(("SPENDGATE_URL", f"plain http would expose the key; {mend}"))
         if not (key.isascii() and key.isprintable()):
             raise InvalidInput(("key", "holds characters that no key has; copy it again"))
-        if not 0 < timeout_s < float("inf"):
+        if not (isinstance(timeout_s, int | float) and 0 < timeout_s < float("inf")):
             raise InvalidInput(("timeout_s", "must be a finite number above zero"))
-        self._retries = retries
+        if not (isinstance(retries, int) and retries >= 0):
+            raise InvalidInput(("retries", "must be a whole number, zero or more"))
+        self._retries, self._timeout_s = retries, timeout_s
         self._headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
         self._timeout = httpx2.Timeout(timeout_s).as_dict()
         self.client_options: dict[str, Any] = {
@@ -85,6 +90,8 @@ class Connection:
         while True:
             try:
                 response: httpx2.Response = yield request
+            except httpx2.TimeoutException:
+                fault = f"no full answer within {self._timeout_s:g} s"
             except httpx2.RequestError as error:
                 fault = str(error) or type(error).__name__
             else:
@@ -138,7 +145,7 @@ def run(flow: Flow[Result], client: httpx2.Client) -> Result:
                 step = next(flow)
                 continue
             try:
-                response = client.send(step)
+                response = send(client, step)
             except httpx2.RequestError as error:
                 step = flow.throw(error)
             else:
@@ -158,7 +165,7 @@ async def run_async(flow: Flow[Result], client: httpx2.AsyncClient) -> Result:
                 step = next(flow)
                 continue
             try:
-                response = await client.send(step)
+                response = await send_async(client, step)
             except httpx2.RequestError as error:
                 step = flow.throw(error)
             else:

@@ -173,7 +173,7 @@ class Owner:
         """The ledger's size and root, as a signed note."""
         flow = self._gate.call("GET", "/v1/ledger/checkpoint", repeatable=True)
         response = run(flow, self._client)
-        if not response.is_success:
+        if not (response.is_success and "\n\n\N{EM DASH} " in response.text):
             raise self._gate.not_a_gate(response)
         return response.text
 

@@ -12,6 +12,7 @@ MAX_MICROS = MAX_MAJOR * MICROS_PER_MAJOR
 DECIMAL_PATTERN = r"^([0-9]+(\.[0-9]*)?|\.[0-9]+)$"
 _DECIMAL = re.compile(DECIMAL_PATTERN)
 _ONE_MICRO = Decimal("0.000001")
+_SPECK = Decimal("0.0000001")
 # Our own context, so that a host program's decimal settings cannot change an amount.
 _CONTEXT = Context(prec=40)
 
@@ -48,7 +49,8 @@ def parse_major(value: object) -> Decimal:
         raise ValueError("must not be negative")
     if amount > MAX_MAJOR:
         raise ValueError(f"must be at most {MAX_MAJOR:,}")
-    return amount
+    # Anything smaller rounds alike, and 1e-999999999 would take a gigabyte to write out.
+    return max(amount, _SPECK) if amount else Decimal(0)
 
 
 def major_to_micros(amount: Decimal, *, round_up: bool) -> int:
