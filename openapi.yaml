@@ -27,6 +27,19 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/SpendRequest'
+            examples:
+              by_url:
+                value:
+                  url: https://api.example.com/search
+                  amount: '1.00'
+                  currency: USD
+              by_domain_in_cents:
+                value:
+                  domain: api.example.com
+                  amount_minor: 25
+                  currency: USD
+                  memo: Weather for the Lisbon trip
+                  idempotency_key: 5b0e6f0c-6a3d-4c57-9d0b-2f1f7c8e41aa
       responses:
         '200':
           description: A signed allow. No other status means that you may pay.
@@ -34,6 +47,21 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/SpendReply'
+              examples:
+                allow:
+                  value:
+                    decision: allow
+                    reasons: []
+                    receipt: eyJhbGciOiJFZERTQSIsImtpZCI6IjlaUDAzTnU4R3JYUEFVa2JLTnhIT0tCenhQWDgzU1NoZ0ZrUk5LLWYybHciLCJ0eXAiOiJzcGVuZGdhdGUtcmVjZWlwdCtqd3QifQ.eyJ2IjoxLCJraW5kIjoiZGVjaXNpb24iLCJpc3MiOiJzcGVuZGdhdGUvN2hxMm05eDRjMXZkOGt0YSIsInNlcSI6NSwiaWF0IjoxNzgwMzE1MjAwLCJieSI6ImtleV9yMnc4bjVlMGpiNnQzZnljIiwiZGVjaXNpb24iOiJhbGxvdyIsInJlYXNvbnMiOltdLCJjcmVkZW50aWFsX2lkIjoiY3JlZF94NDh5YTloMnM2ZzF6cTdtIiwiYW1vdW50IjoiMS4wMCIsImN1cnJlbmN5IjoiVVNEIiwiZG9tYWluIjoiYXBpLmV4YW1wbGUuY29tIiwicG9saWN5X3ZlcnNpb24iOjEsInVybF9zaGEyNTYiOiJmY2Q2NmZkZTA3NjBkMDgwMDRmMGY3OTFlZjQ3NTk0ZmI0NDIyNjE5ODE2NzUxODNlYzdmODM1NDkzMjYyOWU5IiwiaWRlbXBvdGVuY3lfa2V5IjpudWxsLCJleHAiOjE3ODAzMTUyNjB9.UWxxyVDAFDElGPUbUNOr6dDok5oWd86oCKmIGlnjnuHCZxrNcS-_djINeoXUdCQkDrmIXOZe2IvQEGb2Ws0UBA
+                    receipt_id: rcpt_7hq2m9x4c1vd8kta_5
+                    amount: '1.00'
+                    currency: USD
+                    domain: api.example.com
+                    policy_version: 1
+                    remaining: '4.00'
+                    retry_at: null
+                    expires_at: '2026-06-01T12:01:00Z'
+                    replayed: false
         '400':
           description: The body is not JSON.
           content:
@@ -52,6 +80,23 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/SpendReply'
+              examples:
+                deny:
+                  value:
+                    decision: deny
+                    reasons:
+                    - code: daily_cap_exceeded
+                      message: '1.00 USD is over what is left of the daily cap: 0.00 USD of 5.00 USD.'
+                    receipt: eyJhbGciOiJFZERTQSIsImtpZCI6IjlaUDAzTnU4R3JYUEFVa2JLTnhIT0tCenhQWDgzU1NoZ0ZrUk5LLWYybHciLCJ0eXAiOiJzcGVuZGdhdGUtcmVjZWlwdCtqd3QifQ.eyJ2IjoxLCJraW5kIjoiZGVjaXNpb24iLCJpc3MiOiJzcGVuZGdhdGUvN2hxMm05eDRjMXZkOGt0YSIsInNlcSI6MTAsImlhdCI6MTc4MDMxNTIwMCwiYnkiOiJrZXlfcjJ3OG41ZTBqYjZ0M2Z5YyIsImRlY2lzaW9uIjoiZGVueSIsInJlYXNvbnMiOlsiZGFpbHlfY2FwX2V4Y2VlZGVkIl0sImNyZWRlbnRpYWxfaWQiOiJjcmVkX3g0OHlhOWgyczZnMXpxN20iLCJhbW91bnQiOiIxLjAwIiwiY3VycmVuY3kiOiJVU0QiLCJkb21haW4iOiJhcGkuZXhhbXBsZS5jb20iLCJwb2xpY3lfdmVyc2lvbiI6MSwidXJsX3NoYTI1NiI6ImZjZDY2ZmRlMDc2MGQwODAwNGYwZjc5MWVmNDc1OTRmYjQ0MjI2MTk4MTY3NTE4M2VjN2Y4MzU0OTMyNjI5ZTkiLCJpZGVtcG90ZW5jeV9rZXkiOm51bGwsInJldHJ5X2F0IjoxNzgwNDAxNjYwfQ.rgiEod24Gp8Q2aPDIh1aHW_R5fVonVMDul2bIRF4qScdty1QShap-PCWra5SSIabRcmKSO4KuC01Y6iZ2NOpBg
+                    receipt_id: rcpt_7hq2m9x4c1vd8kta_10
+                    amount: '1.00'
+                    currency: USD
+                    domain: api.example.com
+                    policy_version: 1
+                    remaining: '0.00'
+                    retry_at: '2026-06-02T12:01:00Z'
+                    expires_at: null
+                    replayed: false
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
@@ -67,6 +112,17 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+              examples:
+                problem:
+                  value:
+                    type: urn:spendgate:problem:invalid_request
+                    title: Invalid request
+                    status: 422
+                    detail: 'amount: must be more than zero'
+                    code: invalid_request
+                    errors:
+                    - field: amount
+                      message: must be more than zero
         '429':
           description: 'Denied, without a receipt: this credential has been denied too often.'
           content:
@@ -150,6 +206,19 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/CredentialInput'
+            examples:
+              with_a_policy:
+                value:
+                  name: shopper
+                  policy:
+                    currency: USD
+                    per_tx_max_minor: 100
+                    daily_max_minor: 500
+                    allowed_domains:
+                    - api.example.com
+              without_a_policy:
+                value:
+                  name: shopper
       responses:
         '201':
           description: Successful Response
@@ -377,6 +446,22 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PolicyInput'
+            examples:
+              any_24_hours:
+                value:
+                  currency: USD
+                  per_tx_max_minor: 100
+                  daily_max_minor: 500
+                  allowed_domains:
+                  - api.example.com
+              calendar_day:
+                value:
+                  currency: USD
+                  per_tx_max: '0.005'
+                  daily_max: '2.50'
+                  allowed_domains:
+                  - '*.example.com'
+                  timezone: Asia/Tokyo
       responses:
         '200':
           description: Successful Response
@@ -459,6 +544,11 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/PolicyChange'
+            examples:
+              raise_the_daily_cap:
+                value:
+                  daily_max: '10'
+                  expected_version: 1
       responses:
         '200':
           description: Successful Response
@@ -834,6 +924,10 @@ paths:
               - $ref: '#/components/schemas/StopInput'
               - type: 'null'
               title: Body
+            examples:
+              with_a_reason:
+                value:
+                  reason: The agent is looping.
       responses:
         '200':
           description: Successful Response
@@ -897,6 +991,10 @@ paths:
               - $ref: '#/components/schemas/StopInput'
               - type: 'null'
               title: Body
+            examples:
+              with_a_reason:
+                value:
+                  reason: The loop is fixed.
       responses:
         '200':
           description: Successful Response
@@ -970,6 +1068,10 @@ paths:
               - $ref: '#/components/schemas/StopInput'
               - type: 'null'
               title: Body
+            examples:
+              with_a_reason:
+                value:
+                  reason: The agent is looping.
       responses:
         '200':
           description: Successful Response
@@ -1051,6 +1153,10 @@ paths:
               - $ref: '#/components/schemas/StopInput'
               - type: 'null'
               title: Body
+            examples:
+              with_a_reason:
+                value:
+                  reason: The loop is fixed.
       responses:
         '200':
           description: Successful Response
@@ -1136,6 +1242,10 @@ paths:
               - $ref: '#/components/schemas/StopInput'
               - type: 'null'
               title: Body
+            examples:
+              with_a_reason:
+                value:
+                  reason: Its key was pasted into a ticket.
       responses:
         '200':
           description: Successful Response
@@ -1202,6 +1312,11 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/KeyInput'
+            examples:
+              responder:
+                value:
+                  role: responder
+                  label: on-call phone
       responses:
         '201':
           description: Successful Response
@@ -1956,6 +2071,10 @@ paths:
           application/json:
             schema:
               $ref: '#/components/schemas/AccountInput'
+            examples:
+              by_name:
+                value:
+                  name: research
         required: true
       responses:
         '201':

@@ -5,9 +5,12 @@ from typing import Any
 
 import yaml
 from fastapi import FastAPI, Request, Response
+from starlette.exceptions import HTTPException
+from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
 from policy_service.api import credentials, history, keys, operator, public, spending, stops
+from policy_service.api.examples import add_examples
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
 from policy_service.gate.service import GateService
 from spendgate.models import Problem
@@ -16,6 +19,7 @@ _DESCRIPTION = (
     "A payment gate for AI agents. `x-roles` lists the roles of key that may call an operation. "
     "Amounts in replies are decimal strings of major units, and errors are RFC 9457 problems."
 )
+_METHODS = ("DELETE", "GET", "HEAD", "PATCH", "POST", "PUT")
 
 
 class GateApp(FastAPI):
@@ -49,11 +53,21 @@ class GateApp(FastAPI):
         problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
         components["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
         components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        add_examples(document)
         return document
 
 
-async def _handle(_: Request, error: Exception) -> Response:
+async def _handle(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException) and error.status_code == 405:
+        # Starlette would list only the methods of the first route with this path.
+        allowed = (method for method in _METHODS if _is_routed(request, method))
+        error = HTTPException(405, headers={"allow": ", ".join(allowed)})
     return problem_for(error)
+
+
+def _is_routed(request: Request, method: str) -> bool:
+    scope = {**request.scope, "method": method}
+    return any(route.matches(scope)[0] is Match.FULL for route in request.app.routes)
 
 
 def openapi_yaml() -> str:

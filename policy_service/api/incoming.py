@@ -9,6 +9,7 @@ from starlette.types import Receive
 from policy_service.gate.refusals import Malformed, TooLarge, UnknownKey
 
 MAX_BODY_BYTES = 256 * 1024
+_MOST_DIGITS = 600  # under any limit that Python can be given, whose message is for programmers
 
 
 def bearer_key(authorization: str) -> str:
@@ -47,13 +48,25 @@ def _not_a_number(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON number")
 
 
+def _whole_number(digits: str) -> int:
+    if len(digits) > _MOST_DIGITS:
+        raise ValueError("a number has too many digits")
+    return int(digits)
+
+
 # Decimal, because a float cannot hold most amounts as they were written.
 _decoder = json.JSONDecoder(
-    parse_float=Decimal, parse_constant=_not_a_number, object_pairs_hook=_unique_fields
+    parse_float=Decimal,
+    parse_int=_whole_number,
+    parse_constant=_not_a_number,
+    object_pairs_hook=_unique_fields,
 )
 
 
 def parse_json(body: bytes) -> Any:
+    """A blank body is None."""
+    if not body.strip():
+        return None
     try:
         return _decoder.decode(body.decode("utf-8-sig"))
     except RecursionError:

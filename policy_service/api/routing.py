@@ -9,8 +9,9 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 
 from policy_service.api.incoming import bearer_key, parse_json, read_body
-from policy_service.gate.access import Arguments, Caller, Operation, Result
+from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result
 from policy_service.gate.service import GateService
+from spendgate.errors import InvalidInput
 from spendgate.models import PROBLEM_MEDIA_TYPE
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
@@ -87,13 +88,16 @@ async def _admit(
     gate: GateService = original.app.state.gate
     caller = await gate.authenticate(bearer_key(original.headers.get("authorization", "")))
     operation.permit(caller)
+    # Ignoring one would let `unfreeze?credential=x` lift the account's freeze. Stops go through.
+    if operation.lane is Lane.CONTROL and original.query_params:
+        mend = "must not be in the query; this route reads only its path and JSON body"
+        raise InvalidInput(*((name, mend) for name in original.query_params))
     original.state.door = Door(gate, caller)
     # Every body is JSON whatever its label, so that `curl -d` works without a header.
     MutableHeaders(scope=original.scope)["content-type"] = "application/json"
     request = _ReadRequest(original.scope, original.receive)
     request.content = (await read_body(original.receive)).strip()
-    if request.content:
-        request.parsed = parse_json(request.content)
+    request.parsed = parse_json(request.content)
     return await handle(request)
 
 

@@ -56,9 +56,11 @@ async def serve_authorize_spend(
         if b"idempotency-key" in headers:
             _take_key_from_header(request, headers[b"idempotency-key"].decode("latin-1"))
         reply = await gate.authorize_spend(caller, request)
-    except EXPECTED_ERRORS as error:
+    except Exception as error:
         await problem_for(error)(scope, receive, send)
-        return
+        if isinstance(error, EXPECTED_ERRORS):
+            return
+        raise  # for the server to log
     body = reply.__pydantic_serializer__.to_json(reply)
     await send(
         {
