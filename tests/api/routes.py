@@ -1,0 +1,52 @@
+"""A good request to each route of the OpenAPI document, on objects that exist."""
+
+import secrets
+
+from policy_service.api.app import GateApp
+from tests.api.checks import claims_of, ok
+from tests.support.gates import POLICY, PURCHASE
+
+DOCUMENT = GateApp().openapi()
+OPERATIONS = {
+    f"{method.upper()} {path}": operation
+    for path, methods in DOCUMENT["paths"].items()
+    for method, operation in methods.items()
+}
+
+
+class Scene:
+    """An account with a key of each role, and one object for each path parameter."""
+
+    def __init__(self, gate):
+        self.gate = gate
+        self.account = gate.new_account()
+        self.agent = self.account.agent("shopper")
+        allow = ok(self.agent.ask(memo="a memo"))
+        self.keys = {
+            "owner": self.account.owner_key,
+            "responder": self.account.owner.issue_key("responder").key,
+            "auditor": self.account.owner.issue_key("auditor").key,
+            "agent": self.agent.key,
+            "operator": gate.operator_key,
+        }
+        self.ids = {
+            "id": self.agent.id,
+            "version": 1,
+            "key_id": self.account.owner.issue_key("auditor").key_id,
+            "receipt_id": allow["receipt_id"],
+            "seq": claims_of(allow["receipt"])["seq"],
+            "name": self.account.name,
+        }
+
+    def call(self, route, key):
+        method, path = route.split()
+        body = {
+            "POST /v1/authorize_spend": PURCHASE,
+            "POST /v1/credentials": {"name": "another"},
+            "PUT /v1/credentials/{id}/policy": POLICY,
+            "PATCH /v1/credentials/{id}/policy": {"daily_max": "9"},
+            "POST /v1/keys": {"role": "agent", "credential_id": self.agent.id},
+            "POST /v1/operator/accounts": {"name": f"account-{secrets.token_hex(4)}"},
+        }.get(route)
+        headers = {} if key is None else {"authorization": f"Bearer {key}"}
+        return self.gate.http.request(method, path.format(**self.ids), json=body, headers=headers)
