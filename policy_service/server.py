@@ -12,6 +12,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from policy_service.api.app import GateApp
+from policy_service.api.protocol import JoiningProtocol
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate.startup import open_gate
 
@@ -37,6 +38,7 @@ class Server(uvicorn.Server):
                 host,
                 port,
                 lifespan="off",
+                http=JoiningProtocol,
                 ws="none",
                 log_config=None,
                 access_log=False,  # the ledger is the record

@@ -1,5 +1,6 @@
 """`spendgate serve`."""
 
+import gc
 import logging
 import shlex
 import shutil
@@ -69,6 +70,9 @@ def serve(
 
         def on_ready(serving: Serving) -> None:
             starting.close()
+            # Requests make next to no cycles, and the default looks for them every few requests.
+            gc.freeze()
+            gc.set_threshold(20_000)
             with unfailing(sys.stdout):
                 _welcome(serving, folder)
 

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from hashlib import sha256
 from typing import TYPE_CHECKING, Concatenate, Generic, Literal, NamedTuple, ParamSpec, TypeVar
 
@@ -33,7 +33,7 @@ class Caller(NamedTuple):
     credential_id: str | None = None
 
 
-class Lane(Enum):
+class Lane(StrEnum):
     READ = auto()
     """Beside the sequencer, on what is committed."""
     DECISION = auto()

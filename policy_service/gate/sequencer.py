@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 MOST_WAITING_DECISIONS = 8192
 MOST_WAITING_PER_KEY = 1024
 MOST_JOBS_PER_BATCH = 256  # bounds how long a stop waits behind decisions
+_SMALL_BATCH = 8
 _MOST_CACHED_ACCOUNTS = 10_000
 
 
@@ -40,6 +41,7 @@ class _JobBroke(Exception):
     """A job failed in a way that may have left the cached state half changed."""
 
     def __init__(self, job: Job) -> None:
+        super().__init__()
         self.job = job
 
 
@@ -50,7 +52,9 @@ class Sequencer:
         self._clock = clock
         self._control: deque[Job] = deque()
         self._decisions: deque[Job] = deque()
-        self._waiting: Counter[tuple[str, Lane]] = Counter()
+        self._waiting: dict[tuple[str, Lane], int] = {}
+        self._durable: list[Job] = []
+        """Decisions that are settled and not yet answered."""
         self._draining: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "sequencer")
         self._cache: dict[int, AccountWriter] = {}
@@ -64,13 +68,14 @@ class Sequencer:
     ) -> asyncio.Future[Any]:
         """Queue a job. The future resolves once its transaction is durable."""
         queue = self._decisions if lane is Lane.DECISION else self._control
-        if self._waiting[caller.key_id, lane] >= MOST_WAITING_PER_KEY or (
+        waiting = self._waiting.get((caller.key_id, lane), 0)
+        if waiting >= MOST_WAITING_PER_KEY or (
             lane is Lane.DECISION and len(queue) >= MOST_WAITING_DECISIONS
         ):
             raise Unavailable("overloaded", "The gate is overloaded and did nothing. Try again.")
         loop = asyncio.get_running_loop()
         job = Job(caller, lane, run, retry_hash, loop.create_future())
-        self._waiting[caller.key_id, lane] += 1
+        self._waiting[caller.key_id, lane] = waiting + 1
         queue.append(job)
         if self._draining is None:
             self._draining = loop.create_task(self._drain())
@@ -82,25 +87,47 @@ class Sequencer:
         self._thread.shutdown()
 
     async def _drain(self) -> None:
+        """Commit batch after batch.
+
+        Only the sync runs without the GIL for long, so that is when the loop is given the last
+        batch's replies to send. It then works through them while the disk works on this batch.
+        """
+        loop = asyncio.get_running_loop()
+
+        def before_sync() -> None:
+            if self._durable:
+                loop.call_soon_threadsafe(self._answer_durable)
+
         try:
             while batch := self._take_batch():
-                await asyncio.get_running_loop().run_in_executor(self._thread, self._settle, batch)
+                await loop.run_in_executor(self._thread, self._settle, batch, before_sync)
+                self._answer_durable()
                 for job in batch:
-                    self._answer(job)
+                    if job.lane is Lane.DECISION:
+                        self._durable.append(job)
+                    else:
+                        self._answer(job)
         finally:
+            self._answer_durable()
             self._draining = None
 
     def _take_batch(self) -> list[Job]:
+        # Two batches of like size keep both the loop and the disk busy; one large one cannot.
+        half = max(_SMALL_BATCH, (len(self._decisions) + len(self._durable) + 1) // 2)
         batch: list[Job] = []
-        for queue in (self._control, self._decisions):
-            batch += [queue.popleft() for _ in range(min(len(queue), MOST_JOBS_PER_BATCH))]
+        for queue, share in ((self._control, MOST_JOBS_PER_BATCH), (self._decisions, half)):
+            batch += [queue.popleft() for _ in range(min(len(queue), share, MOST_JOBS_PER_BATCH))]
         return batch
+
+    def _answer_durable(self) -> None:
+        durable, self._durable = self._durable, []
+        for job in durable:
+            self._answer(job)
 
     def _answer(self, job: Job) -> None:
         waiter = job.caller.key_id, job.lane
-        self._waiting[waiter] -= 1
-        if not self._waiting[waiter]:
-            del self._waiting[waiter]
+        if others := self._waiting.pop(waiter) - 1:
+            self._waiting[waiter] = others
         if job.reply.cancelled():
             return
         if job.error is None:
@@ -108,11 +135,11 @@ class Sequencer:
         else:
             job.reply.set_exception(job.error)
 
-    def _settle(self, batch: list[Job]) -> None:
+    def _settle(self, batch: list[Job], before_sync: Callable[[], None]) -> None:
         """Give every job a durable result or an error. It runs on the sequencer's thread."""
         while batch:
             try:
-                self._commit(batch)
+                self._commit(batch, before_sync)
                 return
             except _JobBroke as broke:
                 # Nothing was committed. The others run again, so one bad job cannot fail a stop.
@@ -129,7 +156,7 @@ class Sequencer:
                 )
             batch = [job for job in batch if all(job is not other for other in failed)]
 
-    def _commit(self, batch: list[Job]) -> None:
+    def _commit(self, batch: list[Job], before_sync: Callable[[], None]) -> None:
         retry_hashes: dict[int, set[int]] = {job.caller.account_id: set() for job in batch}
         for job in batch:
             if job.retry_hash is not None:
@@ -145,6 +172,7 @@ class Sequencer:
                 self._run(job, self._cache[job.caller.account_id])
             for account_id in retry_hashes:
                 self._cache[account_id].save()
+            before_sync()
 
     def _lock(self, tx: Transaction, account_id: int) -> AccountWriter:
         head = accounts.head(tx, account_id, lock=True)

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
-from policy_service.gate import operator, spending
+from policy_service.gate import keys, operator, spending
 from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result, hash_secret
 from policy_service.gate.account import AccountView
 from policy_service.gate.refusals import NotFound, Unavailable, UnknownKey
@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 
 _HOUSEKEEPING_INTERVAL_S = 60
 _MOST_CACHED_CALLERS = 100_000
+_ENDING_KEYS = {keys.revoke_key.name, keys.rotate_key.name, operator.replace_owner_key.name}
 
 
 class GateService:
@@ -89,6 +90,12 @@ class GateService:
         if operation.lane is Lane.READ:
             return await self._read(lambda tx: call(self._view(tx, caller)))
         result: Result = await self._sequencer.submit(caller, operation.lane, call)
+        if operation.name in _ENDING_KEYS:
+            self._callers = {
+                digest: known
+                for digest, known in self._callers.items()
+                if known.account_id != caller.account_id
+            }
         return result
 
     def authorize_spend(self, caller: Caller, request: SpendRequest) -> asyncio.Future[SpendReply]:
@@ -120,8 +127,8 @@ class GateService:
         return caller._replace(account_id=head.account_id)
 
     async def key_set(self) -> KeySet:
-        keys = await self._read(stored_secrets.public_keys)
-        return KeySet(keys=[_published(key) for key in reversed(keys)])
+        public_keys = await self._read(stored_secrets.public_keys)
+        return KeySet(keys=[_published(key) for key in reversed(public_keys)])
 
     async def check_ready(self) -> None:
         await self._read(stored_secrets.public_keys)

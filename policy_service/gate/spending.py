@@ -42,7 +42,7 @@ def authorize_spend(
         entry, claims = earlier
         allowed = claims["decision"] == "allow"
         expired = allowed and account.wall_s >= claims["exp"]
-        if not allowed or not (expired or account.state.standing(credential) != "active"):
+        if not allowed or not (expired or account.state.stopped_since(credential, entry.seq)):
             return SpendReply(**reply_fields(entry, claims), replayed=True)
         # The deny below takes the key over, so a key never turns from denied to allowed.
         question["repeats"] = entry.seq

@@ -44,6 +44,11 @@ async def open_gate(
 def _signer(folder: DataFolder, database: Database) -> Signer:
     with database.write() as tx:
         known = secrets.public_keys(tx)
+        if not known and folder.owner_key.exists():
+            raise CannotStart(
+                f"{folder.owner_key} belongs to a gate whose database is missing or empty. Put the "
+                "database back, or use a new --data-dir to start afresh."
+            )
         if not folder.signing_key.exists():
             if known:
                 raise CannotStart(

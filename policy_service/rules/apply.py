@@ -23,14 +23,15 @@ def apply(state: AccountState, entry: entries.Entry) -> None:
         case "account_frozen":
             state.frozen_seq = seq
         case "account_unfrozen":
-            state.frozen_seq = None
+            state.frozen_seq, state.unfrozen_seq = None, seq
         case "credential_issued":
             credential = Credential(entry["credential_id"], entry["name"], seq, at_s)
             state.credentials.add(credential.id, credential)
         case "credential_frozen":
             state.credentials.edit(entry["credential_id"]).frozen_seq = seq
         case "credential_unfrozen":
-            state.credentials.edit(entry["credential_id"]).frozen_seq = None
+            credential = state.credentials.edit(entry["credential_id"])
+            credential.frozen_seq, credential.unfrozen_seq = None, seq
         case "credential_revoked":
             state.credentials.edit(entry["credential_id"]).revoked_seq = seq
         case "policy_set":

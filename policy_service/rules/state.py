@@ -63,6 +63,7 @@ class Credential:
     issued_at_s: int
     policy_version: int | None = None
     frozen_seq: int | None = None
+    unfrozen_seq: int = 0
     revoked_seq: int | None = None
     rules: Rules | None = None
 
@@ -84,6 +85,7 @@ class AccountState:
     size: int = 0
     time_s: int = 0
     frozen_seq: int | None = None
+    unfrozen_seq: int = 0
     credentials: Records[Credential] = field(default_factory=Records)
     keys: Records[Key] = field(default_factory=Records)
     totals: Records[Series] = field(default_factory=lambda: Records(lambda _: Series()))
@@ -94,3 +96,8 @@ class AccountState:
         if credential.frozen_seq is not None or self.frozen_seq is not None:
             return "frozen"
         return "active"
+
+    def stopped_since(self, credential: Credential, seq: int) -> bool:
+        """Whether a stop has been in force at any time after the allow at `seq`."""
+        lifted_seq = max(self.unfrozen_seq, credential.unfrozen_seq)
+        return lifted_seq > seq or self.standing(credential) != "active"

@@ -21,7 +21,7 @@ class Series:
     minute's last mark is kept, and after 32 days only one, which bounds a series at about 50,000.
     """
 
-    __slots__ = ("_at_s", "_dropped_s", "_events", "_micros", "_thinned", "_unsaved_from_s")
+    __slots__ = ("_at_s", "_dropped_s", "_events", "_micros", "_thinned", "_unsaved")
 
     def __init__(self, marks: Iterable[Mark] = ()) -> None:
         # Index 0 is a mark of nothing before all time, so that every window has one before it.
@@ -33,7 +33,7 @@ class Series:
             self._micros.append(micros)
             self._events.append(events)
         self._thinned = 1
-        self._unsaved_from_s: int | None = None
+        self._unsaved = 0  # how many of the last marks
         self._dropped_s: list[int] = []
 
     def since(self, start_s: int) -> tuple[int, int]:
@@ -54,15 +54,15 @@ class Series:
         if at_s == self._at_s[-1]:
             self._micros[-1] += micros
             self._events[-1] += 1
+            self._unsaved = self._unsaved or 1
         elif at_s > self._at_s[-1]:
             self._at_s.append(at_s)
             self._micros.append(self._micros[-1] + micros)
             self._events.append(self._events[-1] + 1)
+            self._unsaved += 1
             self._thin(at_s)
         else:
             raise ValueError("ledger time went backwards")
-        if self._unsaved_from_s is None:
-            self._unsaved_from_s = at_s
 
     def _thin(self, now_s: int) -> None:
         at_s = self._at_s
@@ -77,19 +77,16 @@ class Series:
             self._thinned = max(1, self._thinned - (last_expired - 1))
 
     def _drop(self, start: int, end: int) -> None:
+        self._unsaved -= max(0, end - max(start, len(self._at_s) - self._unsaved))
         self._dropped_s.extend(self._at_s[start:end])
         del self._at_s[start:end], self._micros[start:end], self._events[start:end]
 
     def take_changes(self) -> tuple[list[Mark], list[int]]:
         """The marks to save and the seconds to delete, since the last call."""
-        first = len(self._at_s)
-        if self._unsaved_from_s is not None:
-            first = bisect_left(self._at_s, self._unsaved_from_s)
-        saved = [
-            (self._at_s[index], self._micros[index], self._events[index])
-            for index in range(first, len(self._at_s))
-        ]
-        dropped_s, self._dropped_s, self._unsaved_from_s = self._dropped_s, [], None
+        saved = []
+        for index in range(-self._unsaved, 0):
+            saved.append((self._at_s[index], self._micros[index], self._events[index]))
+        dropped_s, self._dropped_s, self._unsaved = self._dropped_s, [], 0
         return saved, dropped_s
 
 

@@ -29,6 +29,7 @@ class Head(NamedTuple):
     size: int
     time_s: int
     frozen_seq: int | None
+    unfrozen_seq: int
 
 
 _HEAD = select(_accounts).where(_accounts.c.account_id == _account)
@@ -40,7 +41,7 @@ _HEADS = select(_accounts).order_by(_accounts.c.name)
 def head(tx: Transaction, account_id: int, *, lock: bool = False) -> Head:
     """An account that does not exist yet has an empty head."""
     row = tx.row(_LOCKED_HEAD if lock else _HEAD, account=account_id)
-    return Head(account_id, "", "", 0, 0, None) if row is None else Head(*row)
+    return Head(account_id, "", "", 0, 0, None, 0) if row is None else Head(*row)
 
 
 def head_named(tx: Transaction, name: str) -> Head | None:
@@ -65,19 +66,27 @@ def lazy_state(head: Head, current: Callable[[], Transaction]) -> AccountState:
 def save(tx: Transaction, account_id: int, state: AccountState) -> None:
     """Write what has changed since the last save."""
     new_head = Head(
-        account_id, state.name, state.origin, state.size, state.time_s, state.frozen_seq
+        account_id,
+        state.name,
+        state.origin,
+        state.size,
+        state.time_s,
+        state.frozen_seq,
+        state.unfrozen_seq,
     )
     tx.insert(_accounts, [new_head], replace=True)
-    credentials = state.credentials.take_changes().values()
-    tx.insert(_credentials, [_credential_row(account_id, c) for c in credentials], replace=True)
-    keys = state.keys.take_changes().values()
-    tx.insert(_keys, [(account_id, *astuple(key)) for key in keys], replace=True)
-    marks = []
-    dropped = []
+    if credentials := state.credentials.take_changes().values():
+        tx.insert(_credentials, [_credential_row(account_id, c) for c in credentials], replace=True)
+    if keys := state.keys.take_changes().values():
+        tx.insert(_keys, [(account_id, *astuple(key)) for key in keys], replace=True)
+    marks: list[Values] = []
+    dropped: list[Values] = []
     for scope, series in state.totals.take_changes().items():
         saved, dropped_s = series.take_changes()
-        marks += [(account_id, scope, at_s, str(micros), events) for at_s, micros, events in saved]
-        dropped += [(account_id, scope, at_s) for at_s in dropped_s]
+        for at_s, micros, events in saved:
+            marks.append((account_id, scope, at_s, str(micros), events))
+        for at_s in dropped_s:
+            dropped.append((account_id, scope, at_s))
     tx.insert(_marks, marks, replace=True)
     tx.delete(_marks, dropped)
 
@@ -105,6 +114,7 @@ def _credential_row(account_id: int, credential: Credential) -> Values:
         credential.issued_at_s,
         credential.policy_version,
         credential.frozen_seq,
+        credential.unfrozen_seq,
         credential.revoked_seq,
         credential.rules and credential.rules.policy.model_dump_json(exclude_none=True),
     )

@@ -1,14 +1,14 @@
 """Opening the database, and its two kinds of access: one writer, and any number of readers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Engine, create_engine, event
+from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event
 
 from policy_service.store.transaction import Transaction
 
@@ -21,8 +21,9 @@ _WRITER_PRAGMAS = (
     "synchronous = FULL",
     "fullfsync = ON",  # macOS does not reach the disk without it
     "secure_delete = ON",  # erased text must not linger in free pages
+    "temp_store = MEMORY",  # or each many-row statement journals its pages to a file
     "cache_size = -32768",  # KiB
-    "wal_autocheckpoint = 8192",  # pages; a hot page is copied back once for many commits
+    "wal_autocheckpoint = 4096",  # pages; a hot page is copied back once for many commits
     # A killed process may have written a commit that it never synced. Sync it before answering.
     "wal_checkpoint(PASSIVE)",
 )
@@ -46,6 +47,7 @@ class Database:
         self._readers = _sqlite_engine(
             url, ("query_only = ON",), "BEGIN", connections=READ_CONNECTIONS
         )
+        self._kept_writer: PoolProxiedConnection | None = None
         self.errors: type[Exception] = self.writer.dialect.loaded_dbapi.Error
 
     def migrate(self) -> None:
@@ -63,30 +65,36 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         """A transaction that is durable once the block has ended without an error."""
-        with _transaction(self.writer, "BEGIN IMMEDIATE") as transaction:
+        # Kept between transactions: a trip through the pool is a tenth of a lone decision's time.
+        connection = self._kept_writer or self.writer.raw_connection()
+        self._kept_writer = None
+        try:
+            cursor = connection.cursor()
+            cursor.execute("BEGIN IMMEDIATE")
+            transaction = Transaction(cursor, self.writer.dialect)
             yield transaction
+            connection.commit()
+            if transaction.erased_text:
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                cursor.fetchall()
+        except BaseException:
+            connection.close()  # back to the pool, which rolls back what is still open
+            raise
+        self._kept_writer = connection
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         """One consistent view of all that is committed."""
-        with _transaction(self._readers, "BEGIN") as transaction:
-            yield transaction
+        with closing(self._readers.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("BEGIN")
+            yield Transaction(cursor, self._readers.dialect)
 
     def close(self) -> None:
         self._readers.dispose()
+        if self._kept_writer is not None:
+            self._kept_writer.close()
         self.writer.dispose()  # last, because the last connection to close checkpoints
-
-
-@contextmanager
-def _transaction(engine: Engine, begin: str) -> Iterator[Transaction]:
-    connection = engine.raw_connection()
-    try:
-        cursor = connection.cursor()
-        cursor.execute(begin)
-        yield Transaction(cursor, engine.dialect)
-        connection.commit()
-    finally:
-        connection.close()  # back to the pool, which rolls back what is still open
 
 
 def _sqlite_engine(url: URL, pragmas: tuple[str, ...], begin: str, *, connections: int) -> Engine:

@@ -151,4 +151,6 @@ _ERASE = (
 
 def erase_text(tx: Transaction, account_id: int, seq: int) -> bool:
     """Returns whether there was any."""
-    return tx.run(_ERASE, account=account_id, at=seq) > 0
+    erased = tx.run(_ERASE, account=account_id, at=seq) > 0
+    tx.erased_text |= erased
+    return erased

@@ -45,6 +45,7 @@ class AccountRow(Row, table=True):
     size: int = _integer()
     time_s: int = _integer()
     frozen_seq: int | None = _integer()
+    unfrozen_seq: int = _integer()
 
 
 class EntryRow(Row, table=True):
@@ -93,6 +94,7 @@ class CredentialRow(Row, table=True):
     issued_at_s: int = _integer()
     policy_version: int | None = _integer()
     frozen_seq: int | None = _integer()
+    unfrozen_seq: int = _integer()
     revoked_seq: int | None = _integer()
     policy: str | None = _text()
 

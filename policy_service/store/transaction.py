@@ -6,6 +6,7 @@ statement, which is half the cost of a whole decision.
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import Dialect, Table, bindparam
@@ -23,6 +24,8 @@ class Transaction:
     def __init__(self, cursor: DBAPICursor, dialect: Dialect) -> None:
         self._cursor = cursor
         self._dialect = dialect
+        self.erased_text = False
+        """Set it, and no copy of the old rows stays in the write-ahead log."""
 
     def run(self, statement: ClauseElement, **parameters: Any) -> int:
         """Returns the number of rows changed. Pass only statements that are built once."""
@@ -45,7 +48,7 @@ class Transaction:
         for start in range(0, len(rows), _MOST_ROWS_A_STATEMENT):
             some = rows[start : start + _MOST_ROWS_A_STATEMENT]
             sql = _insert_sql(table, len(some), replace, self._dialect)
-            self._cursor.execute(sql, [value for row in some for value in row])
+            self._cursor.execute(sql, list(chain.from_iterable(some)))
 
     def delete(self, table: Table, primary_keys: Sequence[Values]) -> None:
         if primary_keys:

@@ -85,10 +85,8 @@ def test_a_revoked_key_can_do_nothing(gate, role, used_before):
     size = scene.account.size()
     for route in GUARDED:
         reply = scene.call(route, key)
-        # A key that the gate remembers has its role checked first.
-        remembered = used_before and role not in WHO_MAY[route]
-        assert reply.status_code in ({401, 403} if remembered else {401}), route
-        problem(reply, reply.status_code)
+        assert reply.status_code == 401, route
+        problem(reply, 401)
     assert scene.account.size() == size
 
 

@@ -102,6 +102,15 @@ def test_replaying_an_allow_after_a_stop_gives_a_deny_for_good(account, agent, s
     assert budget(agent)["spent"] == "1.00"
 
 
+@pytest.mark.parametrize("stopped", ["/v1/account", "/v1/credentials/shopper"])
+def test_lifting_a_freeze_does_not_revive_an_earlier_allow(account, agent, stopped):
+    ok(agent.ask(idempotency_key="before"))
+    ok(account.call("POST", f"{stopped}/freeze"))
+    ok(account.call("POST", f"{stopped}/unfreeze"))
+    assert agent.codes(idempotency_key="before") == ["receipt_expired"]
+    assert [agent.codes(idempotency_key="after") for _ in range(2)] == [[], []]
+
+
 def test_a_refused_request_does_not_use_up_its_key(agent):
     assert blamed(agent.ask(idempotency_key="k", amount="0")) == ["amount"]
     assert ok(agent.ask(idempotency_key="k"))["replayed"] is False

@@ -21,6 +21,7 @@ class Answer:
     retry_at_s: int | None
     policy_version: int | None
     expires_s: int | None = None
+    stops_before: int = field(default=0, compare=False)
 
 
 @dataclass
@@ -29,6 +30,7 @@ class ModelAgent:
     version: int | None = None
     frozen: bool = False
     revoked: bool = False
+    freezes: int = 0
     payments: list = field(default_factory=list)
     answers: dict = field(default_factory=dict)
 
@@ -37,6 +39,7 @@ class Model:
     def __init__(self, wall_s):
         self.wall_s = self.ledger_s = wall_s
         self.frozen = False
+        self.freezes = 0
         self.agents = {}
         self.entries = 2  # the ledger's opening and the owner's key
 
@@ -110,7 +113,8 @@ class Model:
             if first.codes:
                 return first, True
             codes = self.stops(agent)
-            if self.wall_s >= first.expires_s:
+            stopped_since = self.freezes + agent.freezes > first.stops_before
+            if self.wall_s >= first.expires_s or (stopped_since and not codes):
                 codes.add("receipt_expired")
             if not codes:
                 return first, True
@@ -121,6 +125,7 @@ class Model:
         else:
             agent.payments.append(Payment(self.now_s, request["amount"]))
             answer = Answer(set(), self.remaining(agent), None, agent.version, self.wall_s + 60)
+            answer.stops_before = self.freezes + agent.freezes
         self.write()
         if key is not None:
             agent.answers[key] = request, answer

@@ -163,6 +163,7 @@ class GateMachine(RuleBasedStateMachine):
         assert reply.changed == (target.frozen != frozen)
         if reply.changed:
             target.frozen = frozen
+            target.freezes += frozen
             self.model.write()
 
     @precondition(lambda self: len(self.asked) > 30)

@@ -101,3 +101,19 @@ def test_a_missing_or_different_signing_key_is_refused_and_never_replaced(own_ga
     path.write_bytes(right)
     own_gate.start()
     assert agent.codes() == []
+
+
+def test_a_missing_database_does_not_cost_the_owner_key(own_gate):
+    own_gate.stop()
+    owner_key = own_gate.folder.owner_key.read_text()
+    own_gate.folder.database.rename(own_gate.folder.path / "moved.db")
+    with pytest.raises(CannotStart):
+        own_gate.start()
+    assert own_gate.folder.owner_key.read_text() == owner_key
+
+
+def test_erased_text_leaves_the_disk_while_the_gate_runs(own_gate):
+    account = own_gate.new_account()
+    allow = ok(account.agent().ask(memo="erased-memo"))
+    account.owner.erase_text(claims_of(allow["receipt"])["seq"])
+    assert b"erased-memo" not in stored_bytes(own_gate.folder)

@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("time_s", sa.BigInteger(), nullable=False),
         sa.Column("frozen_seq", sa.BigInteger(), nullable=True),
+        sa.Column("unfrozen_seq", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("account_id"),
     )
     op.create_index("accounts_by_name", "accounts", ["name"], unique=True)
@@ -28,6 +29,7 @@ def upgrade() -> None:
         sa.Column("issued_at_s", sa.BigInteger(), nullable=False),
         sa.Column("policy_version", sa.BigInteger(), nullable=True),
         sa.Column("frozen_seq", sa.BigInteger(), nullable=True),
+        sa.Column("unfrozen_seq", sa.BigInteger(), nullable=False),
         sa.Column("revoked_seq", sa.BigInteger(), nullable=True),
         sa.Column("policy", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("account_id", "id"),
