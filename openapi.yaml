@@ -33,6 +33,18 @@ paths:
                   url: https://api.example.com/search
                   amount: '1.00'
                   currency: USD
+              x402:
+                value:
+                  url: https://api.example.com/search
+                  x402:
+                    version: 2
+                    requirements:
+                      scheme: exact
+                      network: eip155:84532
+                      amount: '10000'
+                      asset: '0x036CbD53842c5426634e7929541eC2318f3dCF7e'
+                      payTo: '0x1111111111111111111111111111111111111111'
+                      maxTimeoutSeconds: 300
               by_domain_in_cents:
                 value:
                   domain: api.example.com
@@ -2006,6 +2018,363 @@ paths:
       - owner
       - responder
       - auditor
+  /v1/settlements:
+    post:
+      tags:
+      - x402
+      summary: Report Settlement
+      description: Record what the seller said of a payment. A repeat writes nothing and returns the first.
+      operationId: report_settlement
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SettlementInput'
+            examples:
+              settled:
+                value:
+                  receipt_id: rcpt_7hq2m9x4c1vd8kta_5
+                  success: true
+                  transaction: '0x9c4e'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Settlement'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/collectable:
+    get:
+      tags:
+      - x402
+      summary: Get Collectable
+      description: What sellers could still collect of all that was allowed. An agent sees only its own.
+      operationId: get_collectable
+      parameters:
+      - name: credential
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Credential
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collectable'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+      - agent
+  /v1/assets:
+    get:
+      tags:
+      - x402
+      summary: List Assets
+      description: 'The tokens that the gate can value: the account''s own, then the built-in ones.'
+      operationId: list_assets
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Asset_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+      - agent
+    put:
+      tags:
+      - x402
+      summary: Set Asset
+      description: Add a token to the account's table, or correct one that was added.
+      operationId: set_asset
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AssetInput'
+            examples:
+              an_18_decimal_dollar:
+                value:
+                  network: eip155:56
+                  asset: '0x55d398326f99059fF775485246999027B3197955'
+                  currency: USD
+                  decimals: 18
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Asset'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/assets/remove:
+    post:
+      tags:
+      - x402
+      summary: Remove Asset
+      description: Take an added token off the table. Payments in it are denied from then on.
+      operationId: remove_asset
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AssetName'
+            examples:
+              by_address:
+                value:
+                  network: eip155:56
+                  asset: '0x55d398326f99059fF775485246999027B3197955'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Asset'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
   /v1/operator/accounts:
     get:
       tags:
@@ -2324,6 +2693,90 @@ components:
       - origin
       - ledger_size
       title: AccountSummary
+    Asset:
+      properties:
+        network:
+          type: string
+          title: Network
+        asset:
+          type: string
+          title: Asset
+        currency:
+          type: string
+          title: Currency
+        decimals:
+          type: integer
+          title: Decimals
+        testnet:
+          type: boolean
+          title: Testnet
+        built_in:
+          type: boolean
+          title: Built In
+      type: object
+      required:
+      - network
+      - asset
+      - currency
+      - decimals
+      - testnet
+      - built_in
+      title: Asset
+    AssetInput:
+      properties:
+        network:
+          type: string
+          pattern: ^[!-~]{1,128}$
+          title: Network
+          description: CAIP-2, such as `eip155:56`, or an x402 version 1 name.
+        asset:
+          type: string
+          pattern: ^[!-~]{1,128}$
+          title: Asset
+          description: The token's address.
+        currency:
+          type: string
+          maxLength: 16
+          title: Currency
+          description: One whole token counts as one major unit of this currency.
+          examples:
+          - USD
+        decimals:
+          type: integer
+          maximum: 36.0
+          minimum: 0.0
+          title: Decimals
+          description: 'Check this on the chain: one too many makes every price look ten times smaller.'
+        testnet:
+          type: boolean
+          title: Testnet
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - network
+      - asset
+      - currency
+      - decimals
+      title: AssetInput
+    AssetName:
+      properties:
+        network:
+          type: string
+          pattern: ^[!-~]{1,128}$
+          title: Network
+          description: CAIP-2, such as `eip155:56`, or an x402 version 1 name.
+        asset:
+          type: string
+          pattern: ^[!-~]{1,128}$
+          title: Asset
+          description: The token's address.
+      additionalProperties: false
+      type: object
+      required:
+      - network
+      - asset
+      title: AssetName
     Budget:
       properties:
         credential_id:
@@ -2357,7 +2810,7 @@ components:
         spent:
           anyOf:
           - type: string
-            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
             examples:
             - '1.00'
           - type: 'null'
@@ -2366,7 +2819,7 @@ components:
         remaining:
           anyOf:
           - type: string
-            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
             examples:
             - '1.00'
           - type: 'null'
@@ -2383,6 +2836,22 @@ components:
       - spent
       - remaining
       title: Budget
+    Collectable:
+      properties:
+        amounts:
+          additionalProperties:
+            type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          type: object
+          title: Amounts
+          description: 'By currency: allows whose receipt or signature is still valid, less those reported
+            settled.'
+      type: object
+      required:
+      - amounts
+      title: Collectable
     Credential:
       properties:
         credential_id:
@@ -2416,7 +2885,7 @@ components:
         spent:
           anyOf:
           - type: string
-            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
             examples:
             - '1.00'
           - type: 'null'
@@ -2425,7 +2894,7 @@ components:
         remaining:
           anyOf:
           - type: string
-            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
             examples:
             - '1.00'
           - type: 'null'
@@ -2495,13 +2964,18 @@ components:
           type: string
           title: Receipt Id
         amount:
-          type: string
-          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
           title: Amount
-          examples:
-          - '1.00'
+          description: Null where x402 terms cannot be valued.
         currency:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Currency
         domain:
           type: string
@@ -2514,7 +2988,7 @@ components:
         remaining:
           anyOf:
           - type: string
-            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
             examples:
             - '1.00'
           - type: 'null'
@@ -2552,6 +3026,17 @@ components:
         credential_name:
           type: string
           title: Credential Name
+        x402:
+          anyOf:
+          - $ref: '#/components/schemas/Terms'
+          - type: 'null'
+        testnet:
+          type: boolean
+          title: Testnet
+        settlement:
+          anyOf:
+          - $ref: '#/components/schemas/Settlement'
+          - type: 'null'
         path:
           anyOf:
           - type: string
@@ -2582,6 +3067,9 @@ components:
       - decided_at
       - credential_id
       - credential_name
+      - x402
+      - testnet
+      - settlement
       - path
       - memo
       title: Decision
@@ -2797,6 +3285,24 @@ components:
       - items
       - next
       title: Page[AccountSummary]
+    Page_Asset_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Asset'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Asset]
     Page_Credential_:
       properties:
         items:
@@ -2876,13 +3382,13 @@ components:
           title: Currency
         per_tx_max:
           type: string
-          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
           title: Per Tx Max
           examples:
           - '1.00'
         daily_max:
           type: string
-          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
           title: Daily Max
           examples:
           - '1.00'
@@ -2896,6 +3402,11 @@ components:
           - type: string
           - type: 'null'
           title: Timezone
+        max_validity_s:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Max Validity S
       type: object
       required:
       - currency
@@ -2967,6 +3478,15 @@ components:
           - type: 'null'
           title: Timezone
           description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        max_validity_s:
+          anyOf:
+          - type: integer
+            maximum: 31622400.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Validity S
+          description: The longest that an x402 signature may stay collectable, in seconds; 8 days if
+            not set.
         expected_version:
           anyOf:
           - type: integer
@@ -3036,6 +3556,15 @@ components:
           - type: 'null'
           title: Timezone
           description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        max_validity_s:
+          anyOf:
+          - type: integer
+            maximum: 31622400.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Validity S
+          description: The longest that an x402 signature may stay collectable, in seconds; 8 days if
+            not set.
         expected_version:
           anyOf:
           - type: integer
@@ -3131,6 +3660,67 @@ components:
       - code
       - message
       title: Reason
+    Settlement:
+      properties:
+        receipt_id:
+          type: string
+          title: Receipt Id
+        success:
+          type: boolean
+          title: Success
+        transaction:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Transaction
+        error_reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error Reason
+        reported_at:
+          type: string
+          format: date-time
+          title: Reported At
+      type: object
+      required:
+      - receipt_id
+      - success
+      - transaction
+      - error_reason
+      - reported_at
+      title: Settlement
+      description: The seller's word, which the gate cannot check. A failure may still mean paid.
+    SettlementInput:
+      properties:
+        receipt_id:
+          type: string
+          maxLength: 64
+          title: Receipt Id
+        success:
+          type: boolean
+          title: Success
+        transaction:
+          anyOf:
+          - type: string
+            pattern: ^[!-~]{1,128}$
+          - type: 'null'
+          title: Transaction
+          description: The transaction's hash.
+        error_reason:
+          anyOf:
+          - type: string
+            maxLength: 1000
+          - type: 'null'
+          title: Error Reason
+          description: It stays out of the ledger.
+      additionalProperties: false
+      type: object
+      required:
+      - receipt_id
+      - success
+      title: SettlementInput
+      description: What the seller said became of a payment. It never gives budget back.
     SpendReply:
       properties:
         decision:
@@ -3153,13 +3743,18 @@ components:
           type: string
           title: Receipt Id
         amount:
-          type: string
-          pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
           title: Amount
-          examples:
-          - '1.00'
+          description: Null where x402 terms cannot be valued.
         currency:
-          type: string
+          anyOf:
+          - type: string
+          - type: 'null'
           title: Currency
         domain:
           type: string
@@ -3172,7 +3767,7 @@ components:
         remaining:
           anyOf:
           - type: string
-            pattern: ^[0-9]{1,30}(\.[0-9]{1,6})?$
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
             examples:
             - '1.00'
           - type: 'null'
@@ -3220,7 +3815,7 @@ components:
             maxLength: 8192
           - type: 'null'
           title: Url
-          description: The address that is about to be paid.
+          description: The address that is about to be paid. With `x402`, the one that answered 402.
         domain:
           anyOf:
           - type: string
@@ -3246,11 +3841,17 @@ components:
           title: Amount Minor
           description: The price in minor units (cents).
         currency:
-          type: string
-          maxLength: 16
+          anyOf:
+          - type: string
+            maxLength: 16
+            examples:
+            - USD
+          - type: 'null'
           title: Currency
-          examples:
-          - USD
+        x402:
+          anyOf:
+          - $ref: '#/components/schemas/X402Offer'
+          - type: 'null'
         memo:
           anyOf:
           - type: string
@@ -3266,10 +3867,8 @@ components:
           description: Makes a retry of this one payment count once. Never reuse it for another payment.
       additionalProperties: false
       type: object
-      required:
-      - currency
       title: SpendRequest
-      description: One purchase. Give `url` or `domain`, and `amount` or `amount_minor`.
+      description: One purchase. Give `url` or `domain` with an amount and a currency, or `url` with `x402`.
       examples:
       - amount: '1.00'
         currency: USD
@@ -3329,11 +3928,93 @@ components:
           type: boolean
           title: Changed
           description: False if it was so already, and nothing was written.
+        credential_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Credential Id
+        collectable:
+          anyOf:
+          - additionalProperties:
+              type: string
+              pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+              examples:
+              - '1.00'
+            type: object
+          - type: 'null'
+          title: Collectable
+          description: 'After a stop, by currency: what was allowed before it and could still be collected.
+            Null if adding it up would have delayed this reply; `GET /v1/collectable` has it.'
       type: object
       required:
       - state
       - changed
       title: StopReply
+    Terms:
+      properties:
+        version:
+          type: integer
+          title: Version
+        scheme:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Scheme
+        network:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Network
+        asset:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Asset
+        atomic_amount:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Atomic Amount
+        pay_to:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Pay To
+        valid_for_s:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Valid For S
+      type: object
+      required:
+      - version
+      - scheme
+      - network
+      - asset
+      - atomic_amount
+      - pay_to
+      - valid_for_s
+      title: Terms
+      description: What decides the signature, as the seller wrote it. A malformed field is None.
+    X402Offer:
+      properties:
+        version:
+          type: integer
+          maximum: 2.0
+          minimum: 1.0
+          title: Version
+          description: The challenge's `x402Version`.
+        requirements:
+          additionalProperties: true
+          type: object
+          title: Requirements
+          description: The one entry of the challenge's `accepts` that is about to be signed, unchanged.
+      additionalProperties: false
+      type: object
+      required:
+      - version
+      - requirements
+      title: X402Offer
     Fault:
       properties:
         field:

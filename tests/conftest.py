@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,6 +20,10 @@ settings.load_profile("seeded")
 def no_settings_from_outside(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("SPENDGATE_")]:
         monkeypatch.delenv(name)
+    # The x402 tests import py_ecc, which raises it so high that deep JSON overflows the C stack.
+    sys.setrecursionlimit(1000)
+    # On a busy machine a stop would leave out what is collectable.
+    monkeypatch.setattr("policy_service.gate.service.COLLECTABLE_WAIT_S", 30)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
 
 

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
-from policy_service.api import credentials, history, keys, operator, public, spending, stops
+from policy_service.api import credentials, history, keys, operator, public, spending, stops, x402
 from policy_service.api.examples import add_examples
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
 from policy_service.gate.service import GateService
@@ -35,7 +35,7 @@ class GateApp(FastAPI):
             redirect_slashes=False,
             separate_input_output_schemas=False,
         )
-        for module in (spending, credentials, stops, keys, history, operator, public):
+        for module in (spending, credentials, stops, keys, history, x402, operator, public):
             self.include_router(module.router)
         for error_class in (*EXPECTED_ERRORS, Exception):
             self.add_exception_handler(error_class, _handle)

@@ -22,12 +22,27 @@ _POLICY = {
     "daily_max_minor": 500,
     "allowed_domains": ["api.example.com"],
 }
+_TOKEN = {"network": "eip155:56", "asset": "0x55d398326f99059fF775485246999027B3197955"}
 _FREEZE = {"with_a_reason": {"reason": "The agent is looping."}}
 _UNFREEZE = {"with_a_reason": {"reason": "The loop is fixed."}}
 
 _REQUESTS: dict[str, dict[str, Any]] = {
     "authorize_spend": {
         "by_url": {"url": _URL, "amount": "1.00", "currency": "USD"},
+        "x402": {
+            "url": _URL,
+            "x402": {
+                "version": 2,
+                "requirements": {
+                    "scheme": "exact",
+                    "network": "eip155:84532",
+                    "amount": "10000",
+                    "asset": "0x036CbD53842c5426634e7929541eC2318f3dCF7e",
+                    "payTo": "0x1111111111111111111111111111111111111111",
+                    "maxTimeoutSeconds": 300,
+                },
+            },
+        },
         "by_domain_in_cents": {
             "domain": "api.example.com",
             "amount_minor": 25,
@@ -57,6 +72,11 @@ _REQUESTS: dict[str, dict[str, Any]] = {
     "unfreeze_agent": _UNFREEZE,
     "revoke_agent": {"with_a_reason": {"reason": "Its key was pasted into a ticket."}},
     "issue_key": {"responder": {"role": "responder", "label": "on-call phone"}},
+    "set_asset": {"an_18_decimal_dollar": {**_TOKEN, "currency": "USD", "decimals": 18}},
+    "remove_asset": {"by_address": _TOKEN},
+    "report_settlement": {
+        "settled": {"receipt_id": receipt_id(_ORIGIN, 5), "success": True, "transaction": "0x9c4e"}
+    },
     "create_account": {"by_name": {"name": "research"}},
 }
 

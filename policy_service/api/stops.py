@@ -28,7 +28,7 @@ async def get_account(door: Through) -> Account:
 @router.operation("POST", "/account/freeze", stops.freeze_account)
 async def freeze_account(door: Through, reason: Reason) -> StopReply:
     """Once this has returned, no later request of any of the account's agents is allowed."""
-    return await door.run(stops.freeze_account, reason)
+    return await door.gate.stop(door.caller, stops.freeze_account, reason)
 
 
 @router.operation("POST", "/account/unfreeze", stops.unfreeze_account)
@@ -40,7 +40,7 @@ async def unfreeze_account(door: Through, reason: Reason) -> StopReply:
 @router.operation("POST", "/credentials/{id}/freeze", stops.freeze_agent)
 async def freeze_agent(door: Through, credential: CredentialPath, reason: Reason) -> StopReply:
     """Stop one credential. An agent may freeze its own."""
-    return await door.run(stops.freeze_agent, credential, reason)
+    return await door.gate.stop(door.caller, stops.freeze_agent, credential, reason)
 
 
 @router.operation("POST", "/credentials/{id}/unfreeze", stops.unfreeze_agent, 409)
@@ -52,4 +52,4 @@ async def unfreeze_agent(door: Through, credential: CredentialPath, reason: Reas
 @router.operation("POST", "/credentials/{id}/revoke", stops.revoke_agent)
 async def revoke_agent(door: Through, credential: CredentialPath, reason: Reason) -> StopReply:
     """Stop one credential for ever. Its keys still get signed denies."""
-    return await door.run(stops.revoke_agent, credential, reason)
+    return await door.gate.stop(door.caller, stops.revoke_agent, credential, reason)

@@ -125,6 +125,10 @@ def _table() -> Callable[[Iterable[Decision]], None]:
 def _row(decision: Decision) -> tuple[str, ...]:
     # What an agent wrote comes last, where its length cannot push the other columns about.
     details = [reason.code for reason in decision.reasons]
+    if decision.testnet:
+        details.append("testnet")
+    if decision.settlement is not None:
+        details.append("settled" if decision.settlement.success else "settlement failed")
     details += [decision.path or "", f'"{decision.memo}"' if decision.memo else ""]
     return (
         local_time(decision.decided_at),

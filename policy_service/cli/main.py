@@ -10,6 +10,7 @@ import typer
 from policy_service.cli import (
     account,
     agent,
+    asset,
     authorize,
     demo,
     key,
@@ -29,6 +30,7 @@ for commands in (serve.app, demo.app, status.app, authorize.app, stops.app, log.
     app.add_typer(commands)
 app.add_typer(agent.app, name="agent")
 app.add_typer(policy.app, name="policy")
+app.add_typer(asset.app, name="asset")
 app.add_typer(key.app, name="key")
 app.add_typer(account.app, name="account")
 

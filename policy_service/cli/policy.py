@@ -109,6 +109,9 @@ def _terms(policy: Policy) -> dict[str, str]:
         "daily": money(policy.daily_max, policy.currency),
         "day": f"calendar day in {policy.timezone}" if policy.timezone else "any 24 hours",
         "domains": ", ".join(policy.allowed_domains) or "none",
+        "x402 validity": "8 days"
+        if policy.max_validity_s is None
+        else f"{policy.max_validity_s} s",
     }
 
 

@@ -6,7 +6,7 @@ import typer
 
 from policy_service.cli.connection import AGENT_KEY, Link, Need, connect
 from policy_service.cli.options import AsJson, DataDir, Reason
-from policy_service.cli.output import local_time, say, say_json, warn
+from policy_service.cli.output import local_time, money, say, say_json, warn
 from spendgate.models import Budget, Stop, StopReply
 
 app = typer.Typer()
@@ -69,6 +69,9 @@ def show_stop(link: Link, agent: str | None, reply: StopReply, verb: str, as_jso
         say(f"{verb} {subject} on {link.place}.")
     else:
         say(f"No change: {subject} on {link.place} is {reply.state}.")
+    if reply.collectable and not as_json:
+        total = " and ".join(money(amount, code) for code, amount in reply.collectable.items())
+        say(f"Up to {total} was allowed earlier and could still be collected.")
 
 
 def describe_stop(stop: Stop) -> str:

@@ -1,5 +1,6 @@
 """An account as operations see it: a view to read, or a writer that holds its lock."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from policy_service.rules.state import Credential, Key
 from policy_service.store import accounts, entries
 from policy_service.store.entries import StoredEntry
 from policy_service.store.transaction import Transaction
+from spendgate import jws
+from spendgate.models.spend import receipt_id
 from spendgate.receipt import FORMAT_VERSION
 
 _MOST_CACHED_RECORDS = 100_000
@@ -76,6 +79,15 @@ class AccountView:
             raise NotFound(f"The ledger has no entry {seq}; its size is {self.state.size}.")
         return entry
 
+    def decision(self, wanted_id: str) -> StoredEntry:
+        match = re.fullmatch(r"rcpt_\w+_([0-9]{1,18})", wanted_id)
+        if match and int(match[1]) < self.state.size:
+            entry = self.entry(int(match[1]))
+            claims = jws.unverified_claims(entry.jws)
+            if claims["kind"] == "decision" and receipt_id(claims["iss"], entry.seq) == wanted_id:
+                return entry
+        raise NotFound(f"This account has no decision with the receipt id {wanted_id!r}.")
+
     def private(self, text: str | None) -> str | None:
         """Text that is kept out of the ledger is also kept from auditors, who are outsiders."""
         return None if self.caller.role == "auditor" else text
@@ -123,6 +135,8 @@ class AccountWriter(AccountView):
         memo: str | None = None,
         path: str | None = None,
         retry_hash: int | None = None,
+        micros: int | None = None,
+        open_until_s: int | None = None,
         remaining: str | None = None,
         messages: str | None = None,
     ) -> StoredEntry:
@@ -146,6 +160,9 @@ class AccountWriter(AccountView):
             claims.get("decision", kind),
             claims.get("credential_id"),
             retry_hash,
+            micros,
+            open_until_s,
+            None,
             remaining,
             messages,
             path,
@@ -159,7 +176,8 @@ class AccountWriter(AccountView):
         return stored
 
     def entry(self, seq: int) -> StoredEntry:
-        self.save()
+        if self._unsaved and seq >= self._unsaved[0].seq:
+            self.save()
         return super().entry(seq)
 
     def save(self) -> None:

@@ -1,17 +1,14 @@
 """Reading the ledger and its decisions, and erasing the text that is kept beside them."""
 
-import re
-
 from ledger.note import Checkpoint
 from policy_service.gate.access import OWNER, READERS, Lane, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter, moment
 from policy_service.gate.paging import page_of
-from policy_service.gate.refusals import NotFound
+from policy_service.gate.settlements import settlement_of
 from policy_service.gate.spending import reply_fields
 from policy_service.store import entries
 from spendgate import jws
 from spendgate.models import Decision, DecisionQuery, Entries, EntryQuery, Erasure, Page
-from spendgate.models.spend import receipt_id
 
 _OUTCOMES = ("allow", "deny")
 
@@ -58,28 +55,22 @@ def list_decisions(account: AccountView, query: DecisionQuery) -> Page[Decision]
 
 @reading(READERS)
 def get_decision(account: AccountView, receipt_id: str) -> Decision:
-    return _shown(account, decision_entry(account, receipt_id))
-
-
-def decision_entry(account: AccountView, wanted_id: str) -> entries.StoredEntry:
-    match = re.fullmatch(r"rcpt_\w+_([0-9]{1,18})", wanted_id)
-    if match and int(match[1]) < account.state.size:
-        entry = account.entry(int(match[1]))
-        origin = jws.unverified_claims(entry.jws)["iss"]
-        if entry.topic in _OUTCOMES and receipt_id(origin, entry.seq) == wanted_id:
-            return entry
-    raise NotFound(f"This account has no decision with the receipt id {wanted_id!r}.")
+    return _shown(account, account.decision(receipt_id))
 
 
 def _shown(account: AccountView, entry: entries.StoredEntry) -> Decision:
     claims = jws.unverified_claims(entry.jws)
+    fields = reply_fields(entry, claims)
     return Decision(
-        **reply_fields(entry, claims),
+        **fields,
         replayed=False,
         seq=entry.seq,
         decided_at=moment(entry.at_s),
         credential_id=claims["credential_id"],
         credential_name=account.state.credentials[claims["credential_id"]].name,
+        x402=claims.get("x402"),
+        testnet="token" in claims and claims["token"]["testnet"],
+        settlement=settlement_of(account, entry, fields["receipt_id"]),
         path=account.private(entry.path),
         memo=account.private(entry.memo),
     )

@@ -7,12 +7,12 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
-from policy_service.gate import keys, operator, spending
+from policy_service.gate import keys, operator, settlements, spending
 from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result, hash_secret
 from policy_service.gate.account import AccountView
-from policy_service.gate.refusals import NotFound, Unavailable, UnknownKey
+from policy_service.gate.refusals import NotFound, Refusal, Unavailable, UnknownKey
 from policy_service.gate.sequencer import Sequencer
 from policy_service.gate.signer import Signer
 from policy_service.rules.entries import GATE, OPERATOR
@@ -21,10 +21,11 @@ from policy_service.store import secrets as stored_secrets
 from policy_service.store.database import READ_CONNECTIONS, Database
 from policy_service.store.transaction import Transaction
 from spendgate import jws
-from spendgate.models import IssuedKey, KeySet, PublicKey, SpendReply, SpendRequest
+from spendgate.models import IssuedKey, KeySet, PublicKey, SpendReply, SpendRequest, StopReply
 
 logger = logging.getLogger(__name__)
 
+COLLECTABLE_WAIT_S = 0.15
 _HOUSEKEEPING_INTERVAL_S = 60
 _MOST_CACHED_CALLERS = 100_000
 _ENDING_KEYS = {keys.revoke_key.name, keys.rotate_key.name, operator.replace_owner_key.name}
@@ -97,6 +98,21 @@ class GateService:
                 if known.account_id != caller.account_id
             }
         return result
+
+    async def stop(
+        self,
+        caller: Caller,
+        operation: Operation[Arguments, StopReply],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> StopReply:
+        """Run a freeze or a revocation, and say what it came too late for if that is quick."""
+        reply = await self.run(caller, operation, *args, **kwargs)
+        with suppress(TimeoutError, Refusal):
+            async with asyncio.timeout(COLLECTABLE_WAIT_S):
+                found = await self.run(caller, settlements.get_collectable, reply.credential_id)
+                reply.collectable = found.amounts
+        return reply
 
     def authorize_spend(self, caller: Caller, request: SpendRequest) -> asyncio.Future[SpendReply]:
         """Unlike `run`, it lets the sequencer look up a whole batch's idempotency keys at once."""

@@ -7,8 +7,8 @@ from policy_service.gate.access import AGENT, Caller, Lane, sequenced
 from policy_service.gate.account import AccountView, AccountWriter
 from policy_service.gate.refusals import TooManyDenials, Unprocessable
 from policy_service.rules.decide import Verdict, decide, remaining_micros, spent_micros
-from policy_service.rules.entries import Question
 from policy_service.rules.state import Credential
+from policy_service.rules.terms import listed_asset, valuation
 from policy_service.rules.totals import denial_scope
 from policy_service.rules.windows import DAY_S, MINUTE_S, Rolling
 from policy_service.store import accounts
@@ -16,7 +16,7 @@ from policy_service.store.entries import StoredEntry
 from spendgate import jws
 from spendgate.models import Budget, SpendReply, SpendRequest
 from spendgate.models.spend import Asked, receipt_id, same_purchase
-from spendgate.money import format_micros
+from spendgate.money import format_micros, read_micros
 
 ALLOW_LIFETIME_S = 60
 MOST_SIGNED_DENIALS = {Rolling(MINUTE_S): 600, Rolling(DAY_S): 20_000}
@@ -34,7 +34,9 @@ def authorize_spend(
     account: AccountWriter, request: SpendRequest, asked: Asked, retry_hash: int | None
 ) -> SpendReply:
     credential = account.own_credential()
-    question: Question = {"credential_id": credential.id, **asked.purchase}  # type: ignore[typeddict-item]
+    question: Any = {"credential_id": credential.id, **asked.purchase}
+    if terms := asked.purchase.get("x402"):
+        question |= valuation(terms, listed_asset(account.state, terms))
     if credential.rules is not None and credential.rules.periods:
         question["calendar"] = credential.rules.calendar(account.now_s)
 
@@ -57,8 +59,10 @@ def authorize_spend(
         "policy_version": credential.policy_version,
         "idempotency_key": request.idempotency_key,
     }
+    micros = open_until_s = None
     if not verdict.objections:
         claims["exp"] = account.wall_s + ALLOW_LIFETIME_S
+        micros, open_until_s = read_micros(claims["amount"]), collectable_until_s(claims)
     else:
         _limit_denials(account, credential, verdict)
         if (retry_at_s := verdict.retry_at_s) is not None:
@@ -69,11 +73,18 @@ def authorize_spend(
         memo=request.memo,
         path=asked.path,
         retry_hash=retry_hash,
+        micros=micros,
+        open_until_s=open_until_s,
         remaining=_amount(verdict.remaining_micros, credential),
         messages="\n".join([objection.message for objection in verdict.objections]) or None,
     )
     claims["iss"] = account.state.origin
     return SpendReply(**reply_fields(entry, claims), replayed=False)
+
+
+def collectable_until_s(allow: dict[str, Any]) -> int:
+    """A payment may be signed until the allow expires, and collected for its validity after."""
+    return int(allow["exp"] + (allow["x402"]["valid_for_s"] if "x402" in allow else 0))
 
 
 def _earlier_answer(

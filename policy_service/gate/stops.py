@@ -53,7 +53,9 @@ def _switch(
 ) -> StopReply:
     if changed:
         account.append(kind, {"credential_id": credential.id}, memo=reason)
-    return StopReply(state=account.state.standing(credential), changed=changed)
+    return StopReply(
+        state=account.state.standing(credential), changed=changed, credential_id=credential.id
+    )
 
 
 def refuse_if_revoked(credential: Credential) -> None:

@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from policy_service.rules import entries
+from policy_service.rules.assets import Asset, asset_id
 from policy_service.rules.policy import Rules
 from policy_service.rules.state import AccountState, Credential, Key
 from policy_service.rules.totals import denial_scope, spend_scope
@@ -45,7 +46,13 @@ def apply(state: AccountState, entry: entries.Entry) -> None:
                 state.keys.edit(entry["replaces"]).revoked_at_s = at_s
         case "key_revoked":
             state.keys.edit(entry["key_id"]).revoked_at_s = at_s
-        case "denials_counted" | "text_erased":
+        case "asset_set":
+            name = asset_id(entry["network"], entry["asset"])
+            asset = Asset(name, entry["currency"], entry["decimals"], entry["testnet"])
+            state.assets.add(name, asset)
+        case "asset_removed":
+            state.assets.edit(asset_id(entry["network"], entry["asset"])).removed = True
+        case "settlement_reported" | "denials_counted" | "text_erased":
             pass
         case _:
             assert_never(entry["kind"])
@@ -56,8 +63,11 @@ def _count(state: AccountState, decision: entries.Decision) -> None:
     if decision["decision"] == "deny":
         state.totals.edit(denial_scope(credential_id)).add(at_s, 0)
         return
+    amount, currency = decision["amount"], decision["currency"]
+    if amount is None or currency is None:
+        raise ValueError("an allow must have a value")
     # Every scope is counted whatever the policy says, so that a later limit sees earlier spend.
-    micros = read_micros(decision["amount"])
-    for spender in (credential_id, decision["currency"]):
+    micros = read_micros(amount)
+    for spender in (credential_id, currency):
         state.totals.edit(spend_scope(spender)).add(at_s, micros)
         state.totals.edit(spend_scope(spender, decision["domain"])).add(at_s, micros)

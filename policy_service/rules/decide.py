@@ -3,18 +3,13 @@
 from typing import NamedTuple
 
 from policy_service.rules.entries import Calendar, Question
+from policy_service.rules.objection import Objection
 from policy_service.rules.policy import Limit, Rules
 from policy_service.rules.state import AccountState, Credential
+from policy_service.rules.terms import term_objections
 from policy_service.rules.totals import spend_scope
 from spendgate.hosts import DEFAULT_PORTS, is_loopback
 from spendgate.money import format_micros, read_micros
-
-
-class Objection(NamedTuple):
-    code: str
-    message: str
-    lifts_at_s: int | None = None
-    """When time alone removes it, if ever."""
 
 
 class Verdict(NamedTuple):
@@ -45,12 +40,17 @@ def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
         return Verdict(objections, remaining_micros(state, credential, rules, now_s, calendar))
 
     objections += _destination(rules, question)
-    if question["currency"] != rules.currency:
-        message = f"The policy is in {rules.currency}, not {question['currency']}."
+    if "x402" in question:
+        objections += term_objections(question, rules.max_validity_s)
+    amount, currency = question["amount"], question["currency"]
+    if currency not in (None, rules.currency):
+        message = f"The policy is in {rules.currency}, not {currency}."
         objections.append(Objection("currency_mismatch", message))
+    if amount is None or currency != rules.currency:
+        objections = objections or [Objection("invalid_terms", "The purchase has no value.")]
         return Verdict(objections, remaining_micros(state, credential, rules, now_s, calendar))
 
-    micros = read_micros(question["amount"])
+    micros = read_micros(amount)
     if micros > rules.per_tx_micros:
         price, cap = _show(micros, rules), _show(rules.per_tx_micros, rules)
         message = f"{price} is over the cap of {cap} a purchase."

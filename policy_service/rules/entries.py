@@ -23,10 +23,19 @@ class Envelope(TypedDict):
     by: str
 
 
+class Token(TypedDict):
+    """What the table of assets said of the token in x402 terms."""
+
+    network: str
+    decimals: int
+    testnet: bool
+
+
 class Question(Purchase):
     """All that `decide` knows of a request."""
 
     credential_id: str
+    token: NotRequired[Token]
     calendar: NotRequired[Calendar]
     repeats: NotRequired[int]
     """The `seq` of the allow that this request replays, when that allow no longer stands."""
@@ -84,6 +93,29 @@ class KeyRevoked(Envelope):
     key_id: str
 
 
+class AssetSet(Envelope):
+    kind: Literal["asset_set"]
+    network: str
+    asset: str
+    currency: str
+    decimals: int
+    testnet: bool
+
+
+class AssetRemoved(Envelope):
+    kind: Literal["asset_removed"]
+    network: str
+    asset: str
+
+
+class SettlementReported(Envelope):
+    kind: Literal["settlement_reported"]
+    credential_id: str
+    of: int
+    success: bool
+    transaction: str | None
+
+
 class DenialsCounted(Envelope):
     kind: Literal["denials_counted"]
     credential_id: str
@@ -104,6 +136,9 @@ Entry = (
     | PolicySet
     | KeyIssued
     | KeyRevoked
+    | AssetSet
+    | AssetRemoved
+    | SettlementReported
     | DenialsCounted
     | TextErased
 )

@@ -15,6 +15,8 @@ from spendgate.errors import InvalidInput
 from spendgate.models import Policy, PolicyChange
 from spendgate.models.fields import parse_field
 
+_DEFAULT_MAX_VALIDITY_S = 8 * DAY_S  # some sellers ask for just over seven days
+
 
 @dataclass(frozen=True, slots=True)
 class Limit:
@@ -29,12 +31,13 @@ class Limit:
 class Rules:
     """One version of a policy, prepared for deciding."""
 
-    __slots__ = ("currency", "daily", "domains", "limits", "per_tx_micros", "periods", "policy")
-
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.currency = policy.currency
         self.per_tx_micros = money.read_micros(policy.per_tx_max)
+        self.max_validity_s = (
+            _DEFAULT_MAX_VALIDITY_S if policy.max_validity_s is None else policy.max_validity_s
+        )
         self.domains = DomainList(policy.allowed_domains)
         day = Period(f"day {policy.timezone}") if policy.timezone else Rolling(DAY_S)
         self.daily = Limit(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Generic, TypeVar
 
+from policy_service.rules.assets import Asset
 from policy_service.rules.policy import Rules
 from policy_service.rules.totals import Series
 from spendgate.models import Role, State
@@ -88,6 +89,7 @@ class AccountState:
     unfrozen_seq: int = 0
     credentials: Records[Credential] = field(default_factory=Records)
     keys: Records[Key] = field(default_factory=Records)
+    assets: Records[Asset] = field(default_factory=Records)
     totals: Records[Series] = field(default_factory=lambda: Records(lambda _: Series()))
 
     def standing(self, credential: Credential) -> State:

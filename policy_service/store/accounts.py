@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import astuple
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import Select, Table, bindparam, delete, select
 
+from policy_service.rules.assets import Asset
 from policy_service.rules.policy import Rules
-from policy_service.rules.state import AccountState, Credential, Key, Records
+from policy_service.rules.state import AccountState, Credential, Key, Record, Records
 from policy_service.rules.totals import Series
 from policy_service.store import tables
 from policy_service.store.transaction import Transaction, Values
@@ -16,6 +18,7 @@ from spendgate.models import Policy
 _accounts = tables.table_of(tables.AccountRow)
 _credentials = tables.table_of(tables.CredentialRow)
 _keys = tables.table_of(tables.KeyRow)
+_assets = tables.table_of(tables.AssetRow)
 _marks = tables.table_of(tables.MarkRow)
 _unsigned = tables.table_of(tables.UnsignedDenialsRow)
 
@@ -55,10 +58,21 @@ def heads(tx: Transaction) -> list[Head]:
 
 def lazy_state(head: Head, current: Callable[[], Transaction]) -> AccountState:
     """The state at `head`. Each record is read on first use, in the transaction then `current`."""
+
+    def records(make: Callable[..., Record], table: Table) -> Records[Record]:
+        """`make` takes the table's columns, after the account."""
+
+        def fetch(name: str) -> Record | None:
+            row = current().row(_by_id(table), account=head.account_id, id=name)
+            return None if row is None else make(*row[1:])
+
+        return Records(fetch)
+
     return AccountState(
         *head[1:],
-        credentials=Records(lambda name: _load_credential(current(), head.account_id, name)),
-        keys=Records(lambda name: _load_key(current(), head.account_id, name)),
+        credentials=records(_credential, _credentials),
+        keys=records(Key, _keys),
+        assets=records(Asset, _assets),
         totals=Records(lambda scope: _load_series(current(), head.account_id, scope)),
     )
 
@@ -77,8 +91,9 @@ def save(tx: Transaction, account_id: int, state: AccountState) -> None:
     tx.insert(_accounts, [new_head], replace=True)
     if credentials := state.credentials.take_changes().values():
         tx.insert(_credentials, [_credential_row(account_id, c) for c in credentials], replace=True)
-    if keys := state.keys.take_changes().values():
-        tx.insert(_keys, [(account_id, *astuple(key)) for key in keys], replace=True)
+    for table, records in ((_keys, state.keys), (_assets, state.assets)):
+        if changed := records.take_changes().values():
+            tx.insert(table, [(account_id, *astuple(record)) for record in changed], replace=True)
     marks: list[Values] = []
     dropped: list[Values] = []
     for scope, series in state.totals.take_changes().items():
@@ -91,9 +106,11 @@ def save(tx: Transaction, account_id: int, state: AccountState) -> None:
     tx.delete(_marks, dropped)
 
 
-_CREDENTIAL = select(_credentials).where(
-    _credentials.c.account_id == _account, _credentials.c.id == bindparam("id")
-)
+@cache
+def _by_id(table: Table) -> Select[Any]:
+    return select(table).where(table.c.account_id == _account, table.c.id == bindparam("id"))
+
+
 _CREDENTIAL_ID = select(_credentials.c.id).where(
     _credentials.c.account_id == _account, _credentials.c.name == bindparam("name")
 )
@@ -120,13 +137,10 @@ def _credential_row(account_id: int, credential: Credential) -> Values:
     )
 
 
-def _load_credential(tx: Transaction, account_id: int, credential_id: str) -> Credential | None:
-    row = tx.row(_CREDENTIAL, account=account_id, id=credential_id)
-    if row is None:
-        return None
-    credential = Credential(*row[1:-1])
-    if row[-1] is not None:
-        credential.rules = Rules(Policy.model_validate_json(row[-1]))
+def _credential(*columns: Any) -> Credential:
+    credential = Credential(*columns[:-1])
+    if columns[-1] is not None:
+        credential.rules = Rules(Policy.model_validate_json(columns[-1]))
     return credential
 
 
@@ -140,7 +154,6 @@ def credential_ids(tx: Transaction, account_id: int, start_seq: int, limit: int)
     return [credential_id for (credential_id,) in rows]
 
 
-_KEY = select(_keys).where(_keys.c.account_id == _account, _keys.c.id == bindparam("id"))
 _KEYS = (
     select(_keys)
     .where(_keys.c.account_id == _account, _keys.c.issued_seq >= bindparam("start"))
@@ -152,11 +165,6 @@ _LIVE_OWNER_KEY_IDS = select(_keys.c.id).where(
 )
 
 
-def _load_key(tx: Transaction, account_id: int, key_id: str) -> Key | None:
-    row = tx.row(_KEY, account=account_id, id=key_id)
-    return None if row is None else Key(*row[1:])
-
-
 def keys(tx: Transaction, account_id: int, start_seq: int, limit: int) -> list[Key]:
     return [
         Key(*row[1:]) for row in tx.rows(_KEYS, account=account_id, start=start_seq, limit=limit)
@@ -165,6 +173,13 @@ def keys(tx: Transaction, account_id: int, start_seq: int, limit: int) -> list[K
 
 def live_owner_key_ids(tx: Transaction, account_id: int) -> list[str]:
     return [key_id for (key_id,) in tx.rows(_LIVE_OWNER_KEY_IDS, account=account_id)]
+
+
+_ASSETS = select(_assets).where(_assets.c.account_id == _account).order_by(_assets.c.id)
+
+
+def assets(tx: Transaction, account_id: int) -> list[Asset]:
+    return [Asset(*row[1:]) for row in tx.rows(_ASSETS, account=account_id)]
 
 
 _MARKS = (

@@ -5,10 +5,11 @@ from collections.abc import Collection, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, null, or_, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, func, null, or_, select, update
 
 from policy_service.store.tables import EntryRow, table_of
 from policy_service.store.transaction import Transaction
+from spendgate.money import MICROS_PER_MAJOR
 
 _entries = table_of(EntryRow)
 _column = _entries.c
@@ -26,6 +27,9 @@ class StoredEntry(NamedTuple):
     topic: str
     credential_id: str | None
     retry_hash: int | None
+    micros: int | None
+    open_until_s: int | None
+    settled_seq: int | None
     remaining: str | None
     messages: str | None
     path: str | None
@@ -140,6 +144,39 @@ def first_seq_from(tx: Transaction, account_id: int, size: int, from_s: float) -
     return bisect_left(
         range(size), from_s, key=lambda seq: tx.rows(_TIME, account=account_id, at=seq)[0][0]
     )
+
+
+_SETTLE = (
+    update(_entries)
+    .where(_of_account, _at_seq)
+    .values(settled_seq=bindparam("report"), open_until_s=bindparam("until"))
+)
+
+
+def record_settlement(
+    tx: Transaction, account_id: int, seq: int, report_seq: int, open_until_s: int | None
+) -> None:
+    tx.run(_SETTLE, account=account_id, at=seq, report=report_seq, until=open_until_s)
+
+
+# In two parts, since the sum of the micros could overflow.
+_OPEN = (
+    select(
+        _column.credential_id,
+        func.sum(_column.micros // MICROS_PER_MAJOR),
+        func.sum(_column.micros % MICROS_PER_MAJOR),
+    )
+    .where(_of_account, _column.open_until_s > bindparam("now"))
+    .group_by(_column.credential_id)
+)
+
+
+def open_micros(tx: Transaction, account_id: int, now_s: int) -> list[tuple[str, int]]:
+    """By credential, the value of the allows that could still be collected."""
+    return [
+        (credential_id, int(major) * MICROS_PER_MAJOR + int(micros))
+        for credential_id, major, micros in tx.rows(_OPEN, account=account_id, now=now_s)
+    ]
 
 
 _ERASE = (

@@ -24,6 +24,11 @@ def _text(*, primary_key: bool = False) -> Any:
     return Field(sa_type=Text, primary_key=primary_key)
 
 
+def _index_where_set(name: str, *columns: str) -> Index:
+    is_set = text(f"{columns[-1]} IS NOT NULL")
+    return Index(name, *columns, sqlite_where=is_set, postgresql_where=is_set)
+
+
 class SigningKeyRow(Row, table=True):
     """The public half of each key that has signed entries. The last one is in use."""
 
@@ -53,12 +58,8 @@ class EntryRow(Row, table=True):
     __table_args__ = (
         Index("entries_by_topic", "account_id", "topic", "seq"),
         Index("entries_by_credential", "credential_id", "topic", "seq"),
-        Index(
-            "entries_by_retry",
-            "retry_hash",
-            sqlite_where=text("retry_hash IS NOT NULL"),
-            postgresql_where=text("retry_hash IS NOT NULL"),
-        ),
+        _index_where_set("entries_by_retry", "retry_hash"),
+        _index_where_set("entries_still_open", "account_id", "open_until_s"),
     )
 
     account_id: int = _integer(primary_key=True)
@@ -69,6 +70,12 @@ class EntryRow(Row, table=True):
     credential_id: str | None = _text()
     retry_hash: int | None = _integer()
     """64 bits of a hash of the credential and the idempotency key."""
+    micros: int | None = _integer()
+    """An allow's value."""
+    open_until_s: int | None = _integer()
+    """Until when an allow could be collected, unless it is reported settled."""
+    settled_seq: int | None = _integer()
+    """An allow's latest settlement report."""
     remaining: str | None = _text()
     messages: str | None = _text()
     """A deny's reasons in words, one to a line."""
@@ -110,6 +117,17 @@ class KeyRow(Row, table=True):
     issued_seq: int = _integer()
     issued_at_s: int = _integer()
     revoked_at_s: int | None = _integer()
+
+
+class AssetRow(Row, table=True):
+    __tablename__ = "assets"
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    currency: str = _text()
+    decimals: int = _integer()
+    testnet: bool
+    removed: bool
 
 
 class SecretRow(Row, table=True):

@@ -6,6 +6,7 @@ from policy_service.api.app import GateApp
 from tests.api.checks import claims_of, ok
 from tests.support.gates import POLICY, PURCHASE
 
+TOKEN = {"network": "eip155:56", "asset": "0x55d398326f99059fF775485246999027B3197955"}
 DOCUMENT = GateApp().openapi()
 OPERATIONS = {
     f"{method.upper()} {path}": operation
@@ -22,6 +23,7 @@ class Scene:
         self.account = gate.new_account()
         self.agent = self.account.agent("shopper")
         allow = ok(self.agent.ask(memo="a memo"))
+        self.account.owner.set_asset(**TOKEN, currency="USD", decimals=18)
         self.keys = {
             "owner": self.account.owner_key,
             "responder": self.account.owner.issue_key("responder").key,
@@ -46,6 +48,9 @@ class Scene:
             "PUT /v1/credentials/{id}/policy": POLICY,
             "PATCH /v1/credentials/{id}/policy": {"daily_max": "9"},
             "POST /v1/keys": {"role": "agent", "credential_id": self.agent.id},
+            "POST /v1/settlements": {"receipt_id": self.ids["receipt_id"], "success": True},
+            "PUT /v1/assets": TOKEN | {"currency": "USD", "decimals": 6},
+            "POST /v1/assets/remove": TOKEN,
             "POST /v1/operator/accounts": {"name": f"account-{secrets.token_hex(4)}"},
         }.get(route)
         headers = {} if key is None else {"authorization": f"Bearer {key}"}

@@ -35,6 +35,11 @@ WHO_MAY = {
     "GET /v1/ledger/entries": READERS,
     "DELETE /v1/ledger/entries/{seq}/text": OWNER,
     "GET /v1/ledger/checkpoint": READERS,
+    "POST /v1/settlements": {"agent"},
+    "GET /v1/collectable": READERS | {"agent"},
+    "GET /v1/assets": READERS | {"agent"},
+    "PUT /v1/assets": OWNER,
+    "POST /v1/assets/remove": OWNER,
     "GET /v1/operator/accounts": OPERATOR,
     "POST /v1/operator/accounts": OPERATOR,
     "POST /v1/operator/accounts/{name}/owner_key": OPERATOR,
@@ -99,7 +104,9 @@ def test_another_accounts_keys_see_and_change_nothing(gate, route):
         return ours.account.owner.checkpoint(), list(ours.account.owner.decisions())
 
     before = our_state()
-    names_our_object = "_id}" in route or "{id}" in route or route == "POST /v1/keys"
+    names_our_object = (
+        "_id}" in route or "{id}" in route or route in ("POST /v1/keys", "POST /v1/settlements")
+    )
     for role in ("owner", "responder", "auditor", "agent"):
         reply = ours.call(route, theirs.keys[role])
         if role not in WHO_MAY[route]:

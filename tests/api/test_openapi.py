@@ -11,7 +11,7 @@ from schemathesis.specs.openapi import checks
 
 from policy_service.api.app import openapi_yaml
 from tests.api.checks import claims_of, ok
-from tests.api.routes import DOCUMENT, OPERATIONS, Scene
+from tests.api.routes import DOCUMENT, OPERATIONS, TOKEN, Scene
 from tests.support.shared import REPOSITORY
 
 CHECKS = [
@@ -45,6 +45,9 @@ def test_every_example_request_is_accepted(request, route):
         agent = account.agent("first")
         keys = {"owner": account.owner_key, "agent": agent.key, "operator": gate.operator_key}
         key = keys[OPERATIONS[route]["x-roles"][0]]
+        if "receipt_id" in body:
+            body = body | {"receipt_id": agent.ask().json()["receipt_id"]}
+        account.owner.set_asset(**TOKEN, currency="USD", decimals=6)
         reply = gate.call(key, method, path.format(id=agent.id), json=body)
         assert reply.is_success, reply.text
 

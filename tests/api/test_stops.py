@@ -7,7 +7,12 @@ from tests.support.gates import POLICY
 def test_an_account_freeze_stops_its_agents_and_no_others(gate, account, agent):
     stranger = gate.new_account().agent()
     reply = account.call("POST", "/v1/account/freeze", json={"reason": "looping"})
-    assert ok(reply) == {"state": "frozen", "changed": True}
+    assert ok(reply) == {
+        "state": "frozen",
+        "changed": True,
+        "credential_id": None,
+        "collectable": {},
+    }
     stop = account.owner.account().stop
     assert (stop.reason, ledger(account)[stop.seq]["kind"]) == ("looping", "account_frozen")
     assert (agent.codes(), budget(agent)["state"]) == (["account_frozen"], "frozen")

@@ -3,6 +3,7 @@
 import os
 import secrets
 import time
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, Generic, Self, TypeVar
 
@@ -20,8 +21,17 @@ from spendgate._connection import (
     run_async,
 )
 from spendgate.errors import InvalidReceipt
-from spendgate.models import Budget, KeySet, SpendReply, SpendRequest, StopInput, StopReply
-from spendgate.models.fields import parse_field, validated
+from spendgate.models import (
+    Budget,
+    KeySet,
+    Settlement,
+    SettlementInput,
+    SpendReply,
+    SpendRequest,
+    StopInput,
+    StopReply,
+)
+from spendgate.models.fields import fitted_memo, parse_field, validated
 from spendgate.receipt import Receipt, accept_allow
 
 Price = str | int | float | Decimal
@@ -93,6 +103,19 @@ class _AgentFlows(Generic[Client]):
             raise self._gate.not_a_gate(response)
         self._keys = {jws.key_id(key): key for key in keys}
 
+    def _report_settlement(
+        self, receipt: Receipt, success: bool, transaction: str | None, error_reason: str | None
+    ) -> Flow[Settlement]:
+        report = {
+            "receipt_id": receipt.receipt_id,
+            "success": success,
+            "transaction": transaction or None,
+            "error_reason": fitted_memo(error_reason),
+        }
+        body = validated(SettlementInput, report).model_dump_json().encode()
+        response = yield from self._gate.call("POST", "/v1/settlements", body=body, repeatable=True)
+        return self._gate.parse(response, Settlement)
+
     def _budget(self) -> Flow[Budget]:
         response = yield from self._gate.call("GET", "/v1/budget", repeatable=True)
         return self._gate.parse(response, Budget)
@@ -120,7 +143,8 @@ class Gate(_AgentFlows[httpx2.Client]):
         domain: str | None = None,
         amount: Price | None = None,
         amount_minor: int | None = None,
-        currency: str,
+        currency: str | None = None,
+        x402: Mapping[str, Any] | None = None,
         memo: str | None = None,
     ) -> Receipt:
         """Returns a verified allow for one payment. Otherwise it raises a `SpendgateError`."""
@@ -130,8 +154,21 @@ class Gate(_AgentFlows[httpx2.Client]):
             amount=amount,
             amount_minor=amount_minor,
             currency=currency,
+            x402=x402,
             memo=memo,
         )
+        return run(flow, self._client)
+
+    def report_settlement(
+        self,
+        receipt: Receipt,
+        *,
+        success: bool,
+        transaction: str | None = None,
+        error_reason: str | None = None,
+    ) -> Settlement:
+        """Record what the seller said of the payment. It never gives budget back."""
+        flow = self._report_settlement(receipt, success, transaction, error_reason)
         return run(flow, self._client)
 
     def budget(self) -> Budget:
@@ -164,7 +201,8 @@ class AsyncGate(_AgentFlows[httpx2.AsyncClient]):
         domain: str | None = None,
         amount: Price | None = None,
         amount_minor: int | None = None,
-        currency: str,
+        currency: str | None = None,
+        x402: Mapping[str, Any] | None = None,
         memo: str | None = None,
     ) -> Receipt:
         """Returns a verified allow for one payment. Otherwise it raises a `SpendgateError`."""
@@ -174,8 +212,21 @@ class AsyncGate(_AgentFlows[httpx2.AsyncClient]):
             amount=amount,
             amount_minor=amount_minor,
             currency=currency,
+            x402=x402,
             memo=memo,
         )
+        return await run_async(flow, self._client)
+
+    async def report_settlement(
+        self,
+        receipt: Receipt,
+        *,
+        success: bool,
+        transaction: str | None = None,
+        error_reason: str | None = None,
+    ) -> Settlement:
+        """Record what the seller said of the payment. It never gives budget back."""
+        flow = self._report_settlement(receipt, success, transaction, error_reason)
         return await run_async(flow, self._client)
 
     async def budget(self) -> Budget:

@@ -12,6 +12,10 @@ from spendgate._connection import DEFAULT_RETRIES, Connection, key_from, run
 from spendgate.errors import InvalidInput
 from spendgate.models import (
     Account,
+    Asset,
+    AssetInput,
+    AssetName,
+    Collectable,
     Credential,
     CredentialInput,
     Decision,
@@ -156,6 +160,26 @@ class Owner:
 
     def decision(self, receipt_id: str) -> Decision:
         return self.request("GET", f"/v1/decisions/{path_segment(receipt_id)}", Decision)
+
+    def collectable(self, credential: str | None = None) -> Collectable:
+        """What sellers could still collect of all that was allowed."""
+        query = {} if credential is None else {"credential": credential}
+        return self.request("GET", "/v1/collectable", Collectable, query=query)
+
+    def assets(self) -> list[Asset]:
+        return self.request("GET", "/v1/assets", Page[Asset]).items
+
+    def set_asset(
+        self, network: str, asset: str, *, currency: str, decimals: int, testnet: bool = False
+    ) -> Asset:
+        """Let x402 prices be in this token, one of which counts as one of `currency`."""
+        fields = {"currency": currency, "decimals": decimals, "testnet": testnet}
+        body = validated(AssetInput, {"network": network, "asset": asset, **fields})
+        return self.request("PUT", "/v1/assets", Asset, body)
+
+    def remove_asset(self, network: str, asset: str) -> Asset:
+        body = validated(AssetName, {"network": network, "asset": asset})
+        return self.request("POST", "/v1/assets/remove", Asset, body)
 
     def erase_text(self, seq: int) -> Erasure:
         """Erase the path, memo, reason or label that is kept beside a ledger entry."""

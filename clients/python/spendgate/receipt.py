@@ -21,8 +21,9 @@ class Receipt:
     """A verified decision. Every field but `remaining` comes from the signed claims."""
 
     receipt_id: str
-    amount: Decimal
-    currency: str
+    amount: Decimal | None
+    """None only on the deny of x402 terms that cannot be valued."""
+    currency: str | None
     domain: str
     policy_version: int | None
     remaining: Decimal | None
@@ -50,11 +51,11 @@ def accept_allow(
         raise InvalidReceipt("The receipt answers another request.")
     receipt = Receipt(
         receipt_id=receipt_id(claims["iss"], claims["seq"]),
-        amount=Decimal(claims["amount"]),
+        amount=_decimal(claims["amount"]),
         currency=claims["currency"],
         domain=claims["domain"],
         policy_version=claims["policy_version"],
-        remaining=None if reply.remaining is None else Decimal(reply.remaining),
+        remaining=_decimal(reply.remaining),
         expires_at=_moment(claims.get("exp")),
         retry_at=_moment(claims.get("retry_at")),
         jws=reply.receipt,
@@ -74,3 +75,7 @@ def accept_allow(
 
 def _moment(unix_s: int | None) -> datetime | None:
     return None if unix_s is None else datetime.fromtimestamp(unix_s, UTC)
+
+
+def _decimal(amount: str | None) -> Decimal | None:
+    return None if amount is None else Decimal(amount)

@@ -28,13 +28,26 @@ from spendgate.models.spend import (
     SpendReply,
     SpendRequest,
 )
+from spendgate.models.x402 import (
+    Asset,
+    AssetInput,
+    AssetName,
+    Collectable,
+    Settlement,
+    SettlementInput,
+    X402Offer,
+)
 
 __all__ = [
     "PROBLEM_MEDIA_TYPE",
     "Account",
     "AccountInput",
     "AccountSummary",
+    "Asset",
+    "AssetInput",
+    "AssetName",
     "Budget",
+    "Collectable",
     "Credential",
     "CredentialInput",
     "Decision",
@@ -60,10 +73,13 @@ __all__ = [
     "Purchase",
     "Reason",
     "Role",
+    "Settlement",
+    "SettlementInput",
     "SpendReply",
     "SpendRequest",
     "State",
     "Stop",
     "StopInput",
     "StopReply",
+    "X402Offer",
 ]

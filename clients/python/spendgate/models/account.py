@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import ConfigDict, Field
 
-from spendgate.models.fields import MAX_MEMO_CHARACTERS, Input, Memo, Name, Output, Role, State
+from spendgate.models.fields import Amount, Input, Memo, Name, Output, Role, State, fitted_memo
 from spendgate.models.policy import PolicyChange
 from spendgate.models.spend import Budget
 
@@ -77,15 +77,19 @@ class StopInput(Input):
     @classmethod
     def shortened(cls, reason: str | None) -> Self:
         """Fits any text, such as a traceback, so that a stop never fails over its reason."""
-        if reason is None:
-            return cls()
-        text = reason.encode(errors="replace").decode().replace("\x00", "")
-        return cls(reason=text[:MAX_MEMO_CHARACTERS])
+        return cls(reason=fitted_memo(reason))
 
 
 class StopReply(Output):
     state: State = Field(description="The state now. A credential is frozen while its account is.")
     changed: bool = Field(description="False if it was so already, and nothing was written.")
+    credential_id: str | None = None
+    collectable: dict[str, Amount] | None = Field(
+        default=None,
+        description="After a stop, by currency: what was allowed before it and could still be "
+        "collected. Null if adding it up would have delayed this reply; `GET "
+        "/v1/collectable` has it.",
+    )
 
 
 class KeyInput(Input):

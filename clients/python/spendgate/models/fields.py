@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated, Generic, Literal, ParamSpec, TypeVar
+from typing import Annotated, Any, Generic, Literal, ParamSpec, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -66,6 +66,11 @@ def parse_field(
         raise InvalidInput((field, str(error))) from None
 
 
+def left_out_when(default: Any) -> Any:
+    """An optional field that does not clutter the replies of those who never set it."""
+    return Field(default=default, exclude_if=lambda value: value == default)
+
+
 def _check_name(text: str) -> str:
     name = text.strip()
     if not re.fullmatch(r"\w[\w .@-]*", name):
@@ -79,6 +84,13 @@ def _check_memo(text: str) -> str:
     if "\x00" in text:
         raise ValueError("must not hold a NUL character")
     return text
+
+
+def fitted_memo(text: str | None) -> str | None:
+    """Any text as a valid memo, for calls that must not fail over their wording."""
+    if text is None:
+        return None
+    return text.encode(errors="replace").decode().replace("\x00", "")[:MAX_MEMO_CHARACTERS]
 
 
 Name = Annotated[str, Field(strict=True, min_length=1, max_length=64), AfterValidator(_check_name)]
@@ -102,5 +114,5 @@ MajorUnits = Annotated[
     ),
 ]
 MinorUnits = Annotated[int, Field(strict=True, ge=0)]
-Amount = Annotated[str, Field(pattern=r"^[0-9]{1,30}(\.[0-9]{1,6})?$", examples=["1.00"])]
+Amount = Annotated[str, Field(pattern=r"^[0-9]{1,80}(\.[0-9]{1,6})?$", examples=["1.00"])]
 """Major units as the gate writes them."""

@@ -13,6 +13,7 @@ from spendgate.models.fields import (
     MajorUnits,
     MinorUnits,
     Output,
+    left_out_when,
 )
 
 Domains = Annotated[list[Annotated[str, Field(max_length=400)]], Field(max_length=MAX_LIST_ITEMS)]
@@ -55,6 +56,11 @@ class PolicyChange(Input):
         description="With an IANA zone, a day is the calendar day there; without, it is any 24 "
         "hours.",
     )
+    max_validity_s: Annotated[int, Field(strict=True, ge=0, le=366 * 86400)] | None = Field(
+        default=None,
+        description="The longest that an x402 signature may stay collectable, in seconds; 8 "
+        "days if not set.",
+    )
     expected_version: Annotated[int, Field(strict=True, ge=0)] | None = Field(
         default=None,
         description="Refuse the change unless this is the current version (0: no policy yet).",
@@ -78,6 +84,7 @@ class Policy(Output):
     daily_max: Amount
     allowed_domains: list[str]
     timezone: str | None = None
+    max_validity_s: int | None = left_out_when(None)
 
 
 class PolicyVersion(Output):

@@ -24,6 +24,7 @@ from spendgate.models.fields import (
     parse_field,
 )
 from spendgate.models.policy import Policy
+from spendgate.models.x402 import Settlement, Terms, X402Offer
 
 
 def check_idempotency_key(key: str) -> str:
@@ -35,17 +36,23 @@ def check_idempotency_key(key: str) -> str:
 class Purchase(TypedDict):
     """The claims by which a receipt says what was asked. The rules judge nothing else of it."""
 
-    amount: Amount
-    currency: str
+    amount: Amount | None
+    currency: str | None
     domain: str
     url_sha256: str | None
     scheme: NotRequired[Literal["http"]]
     port: NotRequired[int]
+    x402: NotRequired[Terms]
 
 
 def same_purchase(claims: Mapping[str, object], purchase: Purchase) -> bool:
     """Whether a receipt's claims are about `purchase`."""
-    return all(claims.get(name) == purchase.get(name) for name in Purchase.__annotations__)
+    valued_by_gate = ("amount", "currency") if "x402" in purchase else ()
+    return all(
+        claims.get(name) == purchase.get(name)
+        for name in Purchase.__annotations__
+        if name not in valued_by_gate
+    )
 
 
 class Asked(NamedTuple):
@@ -55,7 +62,7 @@ class Asked(NamedTuple):
 
 
 class SpendRequest(Input):
-    """One purchase. Give `url` or `domain`, and `amount` or `amount_minor`."""
+    """One purchase. Give `url` or `domain` with an amount and a currency, or `url` with `x402`."""
 
     model_config = ConfigDict(
         json_schema_extra={
@@ -66,7 +73,8 @@ class SpendRequest(Input):
     )
 
     url: Annotated[str, Field(strict=True, max_length=hosts.MAX_URL_BYTES)] | None = Field(
-        default=None, description="The address that is about to be paid."
+        default=None,
+        description="The address that is about to be paid. With `x402`, the one that answered 402.",
     )
     domain: Annotated[str, Field(strict=True, max_length=300)] | None = Field(
         default=None, description="A host or `host:port`, reached over https."
@@ -79,7 +87,8 @@ class SpendRequest(Input):
     amount_minor: MinorUnits | None = Field(
         default=None, description="The price in minor units (cents)."
     )
-    currency: Currency
+    currency: Currency | None = None
+    x402: X402Offer | None = None
     memo: Memo | None = Field(
         default=None, description="A note for the owner. It stays out of the ledger."
     )
@@ -93,7 +102,7 @@ class SpendRequest(Input):
         """What a receipt for this request must say. The gate writes it and the SDK checks it."""
         target = self._target()
         purchase: Purchase = {
-            "amount": money.format_micros(self._amount_micros(), self.currency),
+            "amount": self._amount() if self.x402 is None else None,
             "currency": self.currency,
             "domain": target.host,
             "url_sha256": None if self.url is None else sha256(self.url.encode()).hexdigest(),
@@ -102,6 +111,11 @@ class SpendRequest(Input):
             purchase["scheme"] = "http"
         if target.port != hosts.DEFAULT_PORTS["https"]:
             purchase["port"] = target.port
+        if self.x402 is not None:
+            for field in ("domain", "amount", "amount_minor", "currency"):
+                if getattr(self, field) is not None:
+                    raise InvalidInput((field, "cannot go with x402; give only url and the terms"))
+            purchase["x402"] = self.x402.terms()
         return Asked(purchase, target.path)
 
     def _target(self) -> hosts.Target:
@@ -112,7 +126,9 @@ class SpendRequest(Input):
             return hosts.Target("https", host, port or hosts.DEFAULT_PORTS["https"], "")
         raise InvalidInput(("url", "give either url or domain, and not both"))
 
-    def _amount_micros(self) -> int:
+    def _amount(self) -> str:
+        if self.currency is None:
+            raise InvalidInput(("currency", "is required"))
         if self.amount is not None and self.amount_minor is None:
             field, micros = "amount", money.major_to_micros(self.amount, round_up=True)
         elif self.amount_minor is not None and self.amount is None:
@@ -122,7 +138,7 @@ class SpendRequest(Input):
             raise InvalidInput(("amount", "give either amount or amount_minor, and not both"))
         if micros == 0:
             raise InvalidInput((field, "must be more than zero"))
-        return micros
+        return money.format_micros(micros, self.currency)
 
 
 class Reason(Output):
@@ -137,8 +153,8 @@ class SpendReply(Output):
         description="The signed ledger entry, a compact JWS. Only what it says is signed."
     )
     receipt_id: str
-    amount: Amount
-    currency: str
+    amount: Amount | None = Field(description="Null where x402 terms cannot be valued.")
+    currency: str | None
     domain: str
     policy_version: int | None
     remaining: Amount | None = Field(
@@ -165,6 +181,9 @@ class Decision(SpendReply):
     decided_at: datetime
     credential_id: str
     credential_name: str
+    x402: Terms | None
+    testnet: bool
+    settlement: Settlement | None
     path: str | None = Field(description="Null once erased, and to auditors.")
     memo: str | None = Field(description="Null once erased, and to auditors.")
 

@@ -21,6 +21,16 @@ def upgrade() -> None:
     )
     op.create_index("accounts_by_name", "accounts", ["name"], unique=True)
     op.create_table(
+        "assets",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("currency", sa.Text(), nullable=False),
+        sa.Column("decimals", sa.BigInteger(), nullable=False),
+        sa.Column("testnet", sa.Boolean(), nullable=False),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "id"),
+    )
+    op.create_table(
         "credentials",
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("id", sa.Text(), nullable=False),
@@ -44,6 +54,9 @@ def upgrade() -> None:
         sa.Column("topic", sa.Text(), nullable=False),
         sa.Column("credential_id", sa.Text(), nullable=True),
         sa.Column("retry_hash", sa.BigInteger(), nullable=True),
+        sa.Column("micros", sa.BigInteger(), nullable=True),
+        sa.Column("open_until_s", sa.BigInteger(), nullable=True),
+        sa.Column("settled_seq", sa.BigInteger(), nullable=True),
         sa.Column("remaining", sa.Text(), nullable=True),
         sa.Column("messages", sa.Text(), nullable=True),
         sa.Column("path", sa.Text(), nullable=True),
@@ -61,6 +74,13 @@ def upgrade() -> None:
         postgresql_where=sa.text("retry_hash IS NOT NULL"),
     )
     op.create_index("entries_by_topic", "entries", ["account_id", "topic", "seq"])
+    op.create_index(
+        "entries_still_open",
+        "entries",
+        ["account_id", "open_until_s"],
+        sqlite_where=sa.text("open_until_s IS NOT NULL"),
+        postgresql_where=sa.text("open_until_s IS NOT NULL"),
+    )
     op.create_table(
         "keys",
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),

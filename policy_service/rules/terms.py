@@ -1,0 +1,74 @@
+"""What x402 terms are worth, and what is wrong with them."""
+
+import re
+from typing import Any
+
+from policy_service.rules.assets import BUILT_IN, V1_NETWORKS, Asset, asset_id, is_address
+from policy_service.rules.entries import Question
+from policy_service.rules.objection import Objection
+from policy_service.rules.state import AccountState
+from spendgate.models.x402 import Terms, price_field
+from spendgate.money import MICROS_PER_MAJOR, format_micros
+
+# One signature of these moves its amount at most. Other schemes sign deposits or escrows.
+_BOUNDED_SCHEMES = ("exact", "upto")
+_ATOMIC = re.compile(r"[0-9]{1,78}")
+
+
+def network_of(terms: Terms) -> str:
+    network = terms["network"] or ""
+    return V1_NETWORKS.get(network, network) if terms["version"] == 1 else network
+
+
+def listed_asset(state: AccountState, terms: Terms) -> Asset | None:
+    wanted = asset_id(network_of(terms), terms["asset"] or "")
+    asset = BUILT_IN.get(wanted) or state.assets.find(wanted)
+    return None if asset is None or asset.removed else asset
+
+
+def valuation(terms: Terms, asset: Asset | None) -> dict[str, Any]:
+    """The claims that the gate adds to the terms, so that a replay needs no table of assets."""
+    claims: dict[str, Any] = {"amount": None, "currency": None}
+    if asset is None:
+        return claims
+    claims["currency"] = asset.currency
+    claims["token"] = {
+        "network": asset.id.partition(" ")[0],
+        "decimals": asset.decimals,
+        "testnet": bool(asset.testnet),
+    }
+    atomic = terms["atomic_amount"] or ""
+    if terms["scheme"] in _BOUNDED_SCHEMES and _ATOMIC.fullmatch(atomic):
+        micros = -(-int(atomic) * MICROS_PER_MAJOR // 10**asset.decimals)
+        claims["amount"] = format_micros(max(1, micros), asset.currency)
+    return claims
+
+
+def term_objections(question: Question, max_validity_s: int) -> list[Objection]:
+    terms = question["x402"]
+    scheme, network, asset = terms["scheme"], terms["network"], terms["asset"]
+    pay_to, valid_for_s = terms["pay_to"], terms["valid_for_s"]
+    well_formed = {
+        "scheme": scheme,
+        "network": network,
+        "asset": asset,
+        price_field(terms["version"]): _ATOMIC.fullmatch(terms["atomic_amount"] or ""),
+        "payTo": pay_to and is_address(network_of(terms), pay_to),
+        "maxTimeoutSeconds": valid_for_s,
+    }
+    objections = []
+    if malformed := [name for name, fine in well_formed.items() if not fine]:
+        message = f"In the seller's terms, these are missing or malformed: {', '.join(malformed)}."
+        objections.append(Objection("invalid_terms", message))
+    if scheme and scheme not in _BOUNDED_SCHEMES:
+        message = f"The scheme {scheme!r} can cost more than its price; only exact and upto pass."
+        objections.append(Objection("unsupported_scheme", message))
+    if network and asset and "token" not in question:
+        message = f"The token {asset!r} on {network!r} is not listed, so its value is unknown."
+        objections.append(Objection("unknown_asset", message))
+    if valid_for_s and valid_for_s > max_validity_s:
+        message = (
+            f"The seller could collect for {valid_for_s:,} s; the limit is {max_validity_s:,} s."
+        )
+        objections.append(Objection("validity_too_long", message))
+    return objections
