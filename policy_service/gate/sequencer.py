@@ -100,7 +100,10 @@ class Sequencer:
 
         try:
             while batch := self._take_batch():
-                await loop.run_in_executor(self._thread, self._settle, batch, before_sync)
+                if len(batch) == 1 and batch[0].lane is Lane.DECISION and not self._durable:
+                    self._settle(batch, before_sync)  # waking the thread would take longer
+                else:
+                    await loop.run_in_executor(self._thread, self._settle, batch, before_sync)
                 self._answer_durable()
                 for job in batch:
                     if job.lane is Lane.DECISION:
@@ -136,7 +139,7 @@ class Sequencer:
             job.reply.set_exception(job.error)
 
     def _settle(self, batch: list[Job], before_sync: Callable[[], None]) -> None:
-        """Give every job a durable result or an error. It runs on the sequencer's thread."""
+        """Give every job a durable result or an error."""
         while batch:
             try:
                 self._commit(batch, before_sync)

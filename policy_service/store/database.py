@@ -23,7 +23,7 @@ _WRITER_PRAGMAS = (
     "secure_delete = ON",  # erased text must not linger in free pages
     "temp_store = MEMORY",  # or each many-row statement journals its pages to a file
     "cache_size = -32768",  # KiB
-    "wal_autocheckpoint = 4096",  # pages; a hot page is copied back once for many commits
+    "wal_autocheckpoint = 16384",  # pages; a hot page is copied back once for many commits
     # A killed process may have written a commit that it never synced. Sync it before answering.
     "wal_checkpoint(PASSIVE)",
 )
