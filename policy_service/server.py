@@ -10,11 +10,13 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 
 import uvicorn
+from starlette.routing import Route
 
 from policy_service.api.app import GateApp
 from policy_service.api.protocol import JoiningProtocol
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate.startup import open_gate
+from policy_service.mcp.http import MCP_PATH, McpDoor
 
 _DRAIN_S = 10
 
@@ -31,6 +33,7 @@ class Server(uvicorn.Server):
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._app = GateApp()
+        self._app.router.routes.append(Route(MCP_PATH, McpDoor()))
         self._folder, self._on_ready, self._clock = folder, on_ready, clock
         super().__init__(
             uvicorn.Config(

@@ -15,6 +15,7 @@ from policy_service.cli import (
     demo,
     key,
     log,
+    mcp,
     policy,
     serve,
     status,
@@ -33,6 +34,7 @@ app.add_typer(policy.app, name="policy")
 app.add_typer(asset.app, name="asset")
 app.add_typer(key.app, name="key")
 app.add_typer(account.app, name="account")
+app.add_typer(mcp.app, name="mcp")
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,0 +1,97 @@
+"""`spendgate mcp`."""
+
+import signal
+from functools import cache
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from policy_service.cli.connection import no_gate, setting
+from policy_service.cli.errors import Misuse
+from policy_service.cli.local import data_folder, live_gate
+from policy_service.cli.options import DataDir, at_terminal
+from policy_service.cli.output import note
+from policy_service.folder import CannotStart
+from spendgate import Gate, GateUnavailable, Owner
+from spendgate.models import Role
+
+app = typer.Typer()
+
+_VARIABLES: dict[Role, str] = {role: f"SPENDGATE_{role.upper()}_KEY" for role in get_args(Role)}
+
+
+@app.callback(invoke_without_command=True, subcommand_metavar="")
+def mcp(
+    context: typer.Context,
+    role: Annotated[
+        Role | None, typer.Option(help="Whose key to use, if those of several roles are set.")
+    ] = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Serve one key's MCP tools over stdio, for a desktop client to start.
+
+    The key comes from SPENDGATE_AGENT_KEY, or the owner's, responder's or auditor's variable.
+
+    Example: SPENDGATE_AGENT_KEY=sg_agent_... spendgate mcp
+    """
+    if context.invoked_subcommand is None:
+        _serve(role or _only_role(), data_dir)
+
+
+def _serve(role: Role, data_dir: Path | None) -> None:
+    key, url, folder = _key_of(role), setting("SPENDGATE_URL"), data_folder(data_dir)
+
+    @cache
+    def client_at(address: str) -> Gate | Owner:
+        # The folder's gate is on this machine, whichever interface it listens on.
+        return (Gate if role == "agent" else Owner)(address, key, allow_http=url is None)
+
+    def connect() -> Gate | Owner:
+        if url is not None:
+            return client_at(url)
+        try:
+            serving = live_gate(folder)
+        except (CannotStart, OSError) as error:
+            raise GateUnavailable(f"The gate in {folder.path} is out of reach: {error}") from None
+        if serving is None:
+            raise no_gate(folder)
+        return client_at(serving.url)
+
+    if url is not None:
+        client_at(url)  # refuses bad settings now, and sends nothing
+
+    from policy_service.mcp.remote import RemoteBackend
+    from policy_service.mcp.stdio import serve_stdio
+
+    if at_terminal():
+        note(f"Serving the {role}'s tools on stdin and stdout. An MCP client should start this.")
+    # Python's own handler would wait for the thread that is blocked on stdin.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    serve_stdio(RemoteBackend(role, connect))
+
+
+def _only_role() -> Role:
+    found = [role for role, variable in _VARIABLES.items() if setting(variable)]
+    if not found:
+        raise Misuse(
+            "No key is set. In the MCP client's settings for this server, set one of "
+            f"{', '.join(_VARIABLES.values())}. The folder's owner.key is never used."
+        )
+    if len(found) > 1:
+        raise Misuse(
+            f"{' and '.join(_VARIABLES[role] for role in found)} are set, and a model gets the "
+            "tools of one role. Unset all but one, or choose with --role."
+        )
+    return found[0]
+
+
+def _key_of(role: Role) -> str:
+    """A key names its role, so the tools can be listed while the gate is down."""
+    variable, prefix = _VARIABLES[role], f"sg_{role}_"
+    key = setting(variable)
+    if key is None:
+        raise Misuse(f"--role {role} needs {variable}, which is not set.")
+    if not key.startswith(prefix):
+        raise Misuse(f"{variable} must hold a key of the role {role}, which starts with {prefix}.")
+    return key

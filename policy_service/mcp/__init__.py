@@ -1,0 +1,1 @@
+"""The MCP door. Only `serving` and `stdio` import the `mcp` package, which is slow to load."""
