@@ -1,0 +1,12 @@
+export {
+  GateUnavailable,
+  InvalidInput,
+  InvalidReceipt,
+  RequestRefused,
+  SpendDenied,
+  SpendgateError,
+} from "./errors.js";
+export { Gate, type GateOptions, type SettlementReport } from "./gate.js";
+export type { Spend } from "./question.js";
+export type { Receipt, ReceiptClaims } from "./receipt.js";
+export type { Budget, Problem, Reason, Settlement, StopReply, Terms, X402Offer } from "./wire.js";

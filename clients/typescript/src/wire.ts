@@ -1,0 +1,18 @@
+/** The gate's JSON. `npm run generate` writes openapi.ts from openapi.yaml. */
+
+import type { components } from "./openapi.js";
+
+type Schemas = components["schemas"];
+
+export type Budget = Schemas["Budget"];
+export type KeySet = Schemas["KeySet"];
+export type Problem = Schemas["Problem"];
+export type Reason = Schemas["Reason"];
+export type Settlement = Schemas["Settlement"];
+export type SettlementInput = Schemas["SettlementInput"];
+export type SpendReply = Schemas["SpendReply"];
+export type SpendRequest = Schemas["SpendRequest"];
+export type StopInput = Schemas["StopInput"];
+export type StopReply = Schemas["StopReply"];
+export type Terms = Schemas["Terms"];
+export type X402Offer = Schemas["X402Offer"];
