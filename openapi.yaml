@@ -2018,6 +2018,160 @@ paths:
       - owner
       - responder
       - auditor
+  /v1/ledger/proofs/inclusion:
+    get:
+      tags:
+      - Ledger
+      summary: Prove Inclusion
+      description: That an entry is in the ledger.
+      operationId: prove_inclusion
+      parameters:
+      - name: size
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+          - type: 'null'
+          description: The size of the tree to prove against. By default it is the whole ledger.
+          title: Size
+        description: The size of the tree to prove against. By default it is the whole ledger.
+      - name: seq
+        in: query
+        required: true
+        schema:
+          type: integer
+          minimum: 0
+          examples:
+          - 0
+          title: Seq
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/InclusionProof'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/ledger/proofs/consistency:
+    get:
+      tags:
+      - Ledger
+      summary: Prove Consistency
+      description: That the ledger extends its first `old_size` entries.
+      operationId: prove_consistency
+      parameters:
+      - name: size
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 1
+          - type: 'null'
+          description: The size of the tree to prove against. By default it is the whole ledger.
+          title: Size
+        description: The size of the tree to prove against. By default it is the whole ledger.
+      - name: old_size
+        in: query
+        required: true
+        schema:
+          type: integer
+          minimum: 1
+          examples:
+          - 1
+          title: Old Size
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConsistencyProof'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
   /v1/settlements:
     post:
       tags:
@@ -2565,6 +2719,60 @@ paths:
       - key: []
       x-roles:
       - operator
+  /v1/operator/signing_key/rotate:
+    post:
+      tags:
+      - Operator
+      summary: Rotate Signing Key
+      description: Replace the signing key. The old one names the new in every ledger and in the key set.
+      operationId: rotate_signing_key
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeySet'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - operator
   /.well-known/jwks.json:
     get:
       tags:
@@ -2852,6 +3060,33 @@ components:
       required:
       - amounts
       title: Collectable
+    ConsistencyProof:
+      properties:
+        size:
+          type: integer
+          title: Size
+        hashes:
+          items:
+            type: string
+          type: array
+          title: Hashes
+          description: In standard base64 and in the order of RFC 9162.
+        checkpoint:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Checkpoint
+          description: The signed checkpoint at `size`; null if the query named a size.
+        old_size:
+          type: integer
+          title: Old Size
+      type: object
+      required:
+      - size
+      - hashes
+      - checkpoint
+      - old_size
+      title: ConsistencyProof
     Credential:
       properties:
         credential_id:
@@ -3113,6 +3348,33 @@ components:
       required:
       - status
       title: Health
+    InclusionProof:
+      properties:
+        size:
+          type: integer
+          title: Size
+        hashes:
+          items:
+            type: string
+          type: array
+          title: Hashes
+          description: In standard base64 and in the order of RFC 9162.
+        checkpoint:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Checkpoint
+          description: The signed checkpoint at `size`; null if the query named a size.
+        seq:
+          type: integer
+          title: Seq
+      type: object
+      required:
+      - size
+      - hashes
+      - checkpoint
+      - seq
+      title: InclusionProof
     IssuedCredential:
       properties:
         credential_id:
@@ -3636,6 +3898,12 @@ components:
           type: string
           const: sig
           title: Use
+        handover:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Handover
+          description: A JWS in which the key before this one names it as its successor.
       type: object
       required:
       - kty

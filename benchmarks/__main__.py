@@ -4,10 +4,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import decisions, history
+from benchmarks import audit, decisions, history
 from benchmarks.report import Report
 
-BENCHMARKS = {"decisions": decisions.run, "history": history.run}
+BENCHMARKS = {"decisions": decisions.run, "history": history.run, "audit": audit.run}
 
 
 def main(names: list[str]) -> int:

@@ -58,18 +58,16 @@ def fold(hashes: Sequence[bytes]) -> bytes:
 class Frontier:
     """The right edge of a tree: all that is needed to append to it and to know its root."""
 
-    def __init__(self) -> None:
-        self.size = 0
-        self._hashes: list[bytes] = []
+    def __init__(self, size: int = 0, hashes: Sequence[bytes] = ()) -> None:
+        """`hashes` are those of `subtrees(0, size)`."""
+        self.size = size
+        self._hashes = list(hashes)
 
     @classmethod
     def load(cls, size: int, read: HashReader) -> Self:
         edge = subtrees(0, size)
         stored = read([subtree.last_leaf for subtree in edge])
-        frontier = cls()
-        frontier.size = size
-        frontier._hashes = [subtree.hash_in(stored) for subtree in edge]
-        return frontier
+        return cls(size, [subtree.hash_in(stored) for subtree in edge])
 
     def append(self, hashed_leaf: bytes) -> bytes:
         """Add a leaf by its `leaf_hash`. Returns the hashes that it completes, lowest first."""

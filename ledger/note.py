@@ -80,7 +80,17 @@ class Checkpoint:
 
     @classmethod
     def open(cls, note: str, keys: Iterable[VerifyKey]) -> Self:
-        match = _CHECKPOINT.fullmatch(open_note(note, note.partition("\n")[0], keys))
+        text = open_note(note, note.partition("\n")[0], keys)
+        return cls._parse(text)
+
+    @classmethod
+    def unverified(cls, note: str) -> Self:
+        """What a note claims, for deciding what to fetch or where to look."""
+        return cls._parse(note.rpartition("\n\n")[0] + "\n")
+
+    @classmethod
+    def _parse(cls, text: str) -> Self:
+        match = _CHECKPOINT.fullmatch(text)
         if match is None:
             raise BadNote("it is not a checkpoint: an origin, a size and a root, one to a line")
         return cls(match[1], int(match[2]), b64decode(match[3]))

@@ -3,8 +3,11 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from filelock import FileLock, Timeout
 
@@ -33,6 +36,7 @@ class DataFolder:
         self.path = path.expanduser()
         self.database = self.path / "spendgate.db"
         self.signing_key = self.path / "signing.key"
+        self.next_signing_key = self.path / "signing.key.next"
         self.owner_key = self.path / "owner.key"
         self._serving = self.path / "serving.json"
         # The system drops the lock when its process dies, however it dies.
@@ -74,15 +78,31 @@ class DataFolder:
 
 
 def write_secret(path: Path, line: str) -> None:
-    """Replace a file, whole or not at all, durably, and for its owner's eyes only."""
+    with replacing(path) as file:
+        file.write(f"{line}\n".encode())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all, durably, and for its owner's eyes only."""
+    if path.exists() and not path.is_file():
+        raise OSError(f"{path} is not a regular file")
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-        file.write(f"{line}\n")
-        file.flush()
-        os.fsync(descriptor)
-    Path(temporary).replace(path)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Make the names in a folder durable."""
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

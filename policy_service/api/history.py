@@ -6,8 +6,19 @@ from fastapi import Query
 from fastapi.responses import PlainTextResponse
 
 from policy_service.api.routing import OperationRouter, Through
-from policy_service.gate import history
-from spendgate.models import Decision, DecisionQuery, Entries, EntryQuery, Erasure, Page
+from policy_service.gate import history, proofs
+from spendgate.models import (
+    ConsistencyProof,
+    ConsistencyQuery,
+    Decision,
+    DecisionQuery,
+    Entries,
+    EntryQuery,
+    Erasure,
+    InclusionProof,
+    InclusionQuery,
+    Page,
+)
 
 router = OperationRouter(prefix="/v1", tags=["Ledger"])
 
@@ -37,8 +48,24 @@ async def erase_entry_text(door: Through, seq: int) -> Erasure:
 
 
 @router.operation(
-    "GET", "/ledger/checkpoint", history.get_checkpoint, response_class=PlainTextResponse
+    "GET", "/ledger/checkpoint", proofs.get_checkpoint, response_class=PlainTextResponse
 )
 async def get_checkpoint(door: Through) -> str:
     """The size and root of the ledger, over every committed entry, as a C2SP signed note."""
-    return await door.run(history.get_checkpoint)
+    return await door.run(proofs.get_checkpoint)
+
+
+@router.operation("GET", "/ledger/proofs/inclusion", proofs.prove_inclusion)
+async def prove_inclusion(
+    door: Through, query: Annotated[InclusionQuery, Query()]
+) -> InclusionProof:
+    """That an entry is in the ledger."""
+    return await door.run(proofs.prove_inclusion, query)
+
+
+@router.operation("GET", "/ledger/proofs/consistency", proofs.prove_consistency)
+async def prove_consistency(
+    door: Through, query: Annotated[ConsistencyQuery, Query()]
+) -> ConsistencyProof:
+    """That the ledger extends its first `old_size` entries."""
+    return await door.run(proofs.prove_consistency, query)

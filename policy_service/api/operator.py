@@ -2,7 +2,7 @@
 
 from policy_service.api.routing import OperationRouter, Through
 from policy_service.gate import operator
-from spendgate.models import AccountInput, AccountSummary, IssuedKey, Page
+from spendgate.models import AccountInput, AccountSummary, IssuedKey, KeySet, Page
 
 router = OperationRouter(prefix="/v1/operator", tags=["Operator"])
 
@@ -24,3 +24,9 @@ async def replace_owner_key(door: Through, name: str) -> IssuedKey:
     """Revoke all of an account's owner keys, and issue a new one."""
     caller = await door.gate.on_account(door.caller, name)
     return await door.gate.run(caller, operator.replace_owner_key)
+
+
+@router.operation("POST", "/signing_key/rotate", operator.hand_over_ledger)
+async def rotate_signing_key(door: Through) -> KeySet:
+    """Replace the signing key. The old one names the new in every ledger and in the key set."""
+    return await door.gate.rotate_signing_key(door.caller)

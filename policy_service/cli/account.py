@@ -28,7 +28,7 @@ def create(name: Name, as_json: AsJson = False, data_dir: DataDir = None) -> Non
 
     Example: eval "$(spendgate account create research)"
     """
-    _require_intent(data_dir)
+    require_intent(data_dir)
     wanted = validated(AccountInput, {"name": name})
     with connect(data_dir, Need.OPERATE) as link:
         issued = link.owner.request("POST", _ACCOUNTS, IssuedKey, wanted)
@@ -60,7 +60,7 @@ def reset_owner_key(
 
     Example: spendgate account reset-owner-key research
     """
-    _require_intent(data_dir)
+    require_intent(data_dir)
     account = path_segment(name)
     confirm(f"Every owner key of the account {name} will stop working. Go on?", yes)
     with connect(data_dir, Need.OPERATE) as link:
@@ -69,6 +69,6 @@ def reset_owner_key(
     note(f"The account {name} now has one owner key, {issued.key_id}.")
 
 
-def _require_intent(data_dir: Path | None) -> None:
+def require_intent(data_dir: Path | None) -> None:
     if data_dir is None and not at_terminal():
         raise Misuse("In a script, name the gate's folder with --data-dir or SPENDGATE_DATA_DIR.")

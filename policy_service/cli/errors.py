@@ -10,9 +10,12 @@ from typer.core import TyperGroup
 
 from policy_service.cli.output import note, plain
 from policy_service.folder import CannotStart
+from policy_service.upkeep.errors import UpkeepFailed
 from spendgate import InvalidInput, RequestRefused, SpendgateError
 
 EXIT_DENIED = 1
+EXIT_UNSOUND = 1
+"""An audit or a check found a fault."""
 EXIT_USAGE = 2
 EXIT_FAILED = 3
 
@@ -37,7 +40,7 @@ class ReportingGroup(TyperGroup):
             # It may quote an argument that came from an agent.
             error.message = "\n".join(map(plain, error.message.split("\n")))
             raise
-        except (Failure, SpendgateError, CannotStart, OSError) as error:
+        except (Failure, SpendgateError, CannotStart, UpkeepFailed, OSError) as error:
             note(f"Error: {error}", "red")
             raise typer.Exit(EXIT_USAGE if _is_misuse(error) else EXIT_FAILED) from None
         except Exception:

@@ -11,15 +11,18 @@ from policy_service.cli import (
     account,
     agent,
     asset,
+    audit,
     authorize,
     demo,
     key,
     log,
     mcp,
     policy,
+    receipt,
     serve,
     status,
     stops,
+    upkeep,
 )
 from policy_service.cli.errors import ReportingGroup
 from policy_service.cli.output import say
@@ -27,11 +30,13 @@ from policy_service.cli.output import say
 app = typer.Typer(
     cls=ReportingGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for commands in (serve.app, demo.app, status.app, authorize.app, stops.app, log.app):
+for commands in (serve.app, demo.app, status.app, authorize.app, stops.app, log.app, upkeep.app):
     app.add_typer(commands)
 app.add_typer(agent.app, name="agent")
 app.add_typer(policy.app, name="policy")
 app.add_typer(asset.app, name="asset")
+app.add_typer(audit.app, name="audit")
+app.add_typer(receipt.app, name="receipt")
 app.add_typer(key.app, name="key")
 app.add_typer(account.app, name="account")
 app.add_typer(mcp.app, name="mcp")

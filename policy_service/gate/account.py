@@ -2,15 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any, cast
 
 from ledger.merkle import Frontier, leaf_hash
 from policy_service.gate.access import Caller
 from policy_service.gate.refusals import NotFound, UnknownKey
-from policy_service.gate.signer import Signer
+from policy_service.gate.signer import Keyring, Signer
 from policy_service.rules.apply import apply
 from policy_service.rules.entries import GATE, OPERATOR, Entry
 from policy_service.rules.state import Credential, Key
@@ -33,12 +32,16 @@ class AccountView:
 
     caller: Caller
 
-    def __init__(self, tx: Transaction, head: accounts.Head, signer: Signer, wall_s: int) -> None:
+    def __init__(self, tx: Transaction, head: accounts.Head, keyring: Keyring, wall_s: int) -> None:
         self.id = head.account_id
         self.tx = tx
-        self.signer = signer
+        self.keyring = keyring
         self.wall_s = wall_s
         self.state = accounts.lazy_state(head, lambda: self.tx)
+
+    @property
+    def signer(self) -> Signer:
+        return self.keyring.signer(self.state.public_key)
 
     @property
     def now_s(self) -> int:
@@ -92,15 +95,18 @@ class AccountView:
         """Text that is kept out of the ledger is also kept from auditors, who are outsiders."""
         return None if self.caller.role == "auditor" else text
 
+    def read_hashes(self, seqs: Sequence[int]) -> dict[int, bytes]:
+        return entries.hashes(self.tx, self.id, seqs)
+
     def load_frontier(self) -> Frontier:
-        return Frontier.load(self.state.size, partial(entries.hashes, self.tx, self.id))
+        return Frontier.load(self.state.size, self.read_hashes)
 
 
 class AccountWriter(AccountView):
     """An account under its lock. It outlives the transaction, as a cache for the next one."""
 
-    def __init__(self, tx: Transaction, head: accounts.Head, signer: Signer, wall_s: int) -> None:
-        super().__init__(tx, head, signer, wall_s)
+    def __init__(self, tx: Transaction, head: accounts.Head, keyring: Keyring, wall_s: int) -> None:
+        super().__init__(tx, head, keyring, wall_s)
         self.unsigned_denials: Counter[str] = Counter()
         self._frontier = self.load_frontier()
         self._unsaved: list[StoredEntry] = []
@@ -151,8 +157,9 @@ class AccountWriter(AccountView):
             "by": self.caller.key_id,
             **claims,
         }
+        # Signed before it is applied, since it may name the next key.
+        token = self.keyring.signer(self.state.public_key or claims["public_key"]).sign(entry)
         apply(self.state, cast(Entry, entry))
-        token = self.signer.sign(entry)
         stored = StoredEntry(
             self.id,
             seq,

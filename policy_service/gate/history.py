@@ -1,6 +1,5 @@
 """Reading the ledger and its decisions, and erasing the text that is kept beside them."""
 
-from ledger.note import Checkpoint
 from policy_service.gate.access import OWNER, READERS, Lane, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter, moment
 from policy_service.gate.paging import page_of
@@ -19,14 +18,6 @@ def list_ledger_entries(account: AccountView, query: EntryQuery) -> Entries:
     end = min(query.start + query.limit, size)
     tokens = entries.tokens(account.tx, account.id, query.start, end)
     return Entries(entries=tokens, next=end if end < size else None)
-
-
-@reading(READERS)
-def get_checkpoint(account: AccountView) -> str:
-    state = account.state
-    return Checkpoint(state.origin, state.size, account.load_frontier().root()).sign(
-        account.signer.key
-    )
 
 
 @reading(READERS)

@@ -39,6 +39,10 @@ def rotate_key(account: AccountWriter, key_id: str) -> IssuedKey:
         raise Conflict("key_revoked", f"{key_id} is revoked. Issue a new key instead.")
     if old.credential_id is not None:
         refuse_if_revoked(account.state.credentials[old.credential_id])
+    return replace(account, old)
+
+
+def replace(account: AccountWriter, old: state.Key) -> IssuedKey:
     label = account.entry(old.issued_seq).memo
     return issue(account, old.role, credential_id=old.credential_id, label=label, replaces=old.id)
 

@@ -11,7 +11,7 @@ from typing import Any
 from policy_service.gate.access import Caller, Lane
 from policy_service.gate.account import AccountWriter
 from policy_service.gate.refusals import Refusal, Unavailable
-from policy_service.gate.signer import Signer
+from policy_service.gate.signer import Keyring
 from policy_service.store import accounts
 from policy_service.store.database import Database
 from policy_service.store.transaction import Transaction
@@ -46,9 +46,9 @@ class _JobBroke(Exception):
 
 
 class Sequencer:
-    def __init__(self, database: Database, signer: Signer, clock: Callable[[], float]) -> None:
+    def __init__(self, database: Database, keyring: Keyring, clock: Callable[[], float]) -> None:
         self._database = database
-        self._signer = signer
+        self._keyring = keyring
         self._clock = clock
         self._control: deque[Job] = deque()
         self._decisions: deque[Job] = deque()
@@ -184,7 +184,7 @@ class Sequencer:
         if account is not None and account.is_at(head):
             account.resume(tx, wall_s)
         else:
-            account = self._cache[account_id] = AccountWriter(tx, head, self._signer, wall_s)
+            account = self._cache[account_id] = AccountWriter(tx, head, self._keyring, wall_s)
         return account
 
     @staticmethod

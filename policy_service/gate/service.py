@@ -14,13 +14,12 @@ from policy_service.gate.access import Arguments, Caller, Lane, Operation, Resul
 from policy_service.gate.account import AccountView
 from policy_service.gate.refusals import NotFound, Refusal, Unavailable, UnknownKey
 from policy_service.gate.sequencer import Sequencer
-from policy_service.gate.signer import Signer
+from policy_service.gate.signer import Keyring
 from policy_service.rules.entries import GATE, OPERATOR
 from policy_service.store import accounts
 from policy_service.store import secrets as stored_secrets
 from policy_service.store.database import READ_CONNECTIONS, Database
 from policy_service.store.transaction import Transaction
-from spendgate import jws
 from spendgate.models import IssuedKey, KeySet, PublicKey, SpendReply, SpendRequest, StopReply
 
 logger = logging.getLogger(__name__)
@@ -28,6 +27,7 @@ logger = logging.getLogger(__name__)
 COLLECTABLE_WAIT_S = 0.15
 _HOUSEKEEPING_INTERVAL_S = 60
 _MOST_CACHED_CALLERS = 100_000
+_OPERATOR = Caller(0, OPERATOR, "operator")
 _ENDING_KEYS = {keys.revoke_key.name, keys.rotate_key.name, operator.replace_owner_key.name}
 
 
@@ -35,15 +35,16 @@ class GateService:
     def __init__(
         self,
         database: Database,
-        signer: Signer,
+        keyring: Keyring,
         operator_key: str,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._database = database
-        self._signer = signer
+        self._keyring = keyring
         self._operator_hash = hash_secret(operator_key)
         self._clock = clock
-        self._sequencer = Sequencer(database, signer, clock)
+        self._sequencer = Sequencer(database, keyring, clock)
+        self._rotation = asyncio.Lock()
         self._callers: dict[bytes, Caller] = {}
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
         # A thread apart, so that a stop's key is never checked behind a queue of slow reads.
@@ -67,7 +68,7 @@ class GateService:
         if caller := self._callers.get(digest):
             return caller
         if hmac.compare_digest(digest, self._operator_hash):
-            return Caller(0, OPERATOR, "operator")
+            return _OPERATOR
         row = await self._read(lambda tx: stored_secrets.live_key(tx, digest), self._key_reader)
         if row is None:
             raise UnknownKey
@@ -119,7 +120,7 @@ class GateService:
         operation = spending.authorize_spend
         operation.permit(caller)
         asked = request.normalize()
-        retry_hash = spending.hash_retry(caller, request.idempotency_key)
+        retry_hash = spending.hash_retry(caller.credential_id, request.idempotency_key)
         return self._sequencer.submit(
             caller,
             operation.lane,
@@ -142,12 +143,41 @@ class GateService:
             raise NotFound(f"This gate has no account named {name!r}.")
         return caller._replace(account_id=head.account_id)
 
+    async def rotate_signing_key(self, caller: Caller) -> KeySet:
+        await self._change_signing_key(caller, operator.hand_over_ledger)
+        return await self.key_set()
+
+    async def begin_after_restore(self) -> dict[str, list[IssuedKey]]:
+        """Returns the keys that replace each account's."""
+        return await self._change_signing_key(_OPERATOR, operator.restore_ledger)
+
+    async def finish_rotation(self) -> None:
+        """Each step of a rotation can be repeated, so one that was cut short is run again."""
+        if self._keyring.rotating and not self._rotation.locked():
+            await self.rotate_signing_key(_OPERATOR)
+
+    async def _change_signing_key(
+        self, caller: Caller, hand_over: Operation[[str], Result]
+    ) -> dict[str, Result]:
+        hand_over.permit(caller)
+        async with self._rotation:
+            public_key = self._keyring.begin_rotation().public_key
+            await self.run(caller, operator.publish_signing_key, public_key)
+            results = {
+                head.name: await self.run(
+                    caller._replace(account_id=head.account_id), hand_over, public_key
+                )
+                for head in await self._read(accounts.heads)
+            }
+            self._keyring.end_rotation()
+        return results
+
     async def key_set(self) -> KeySet:
-        public_keys = await self._read(stored_secrets.public_keys)
-        return KeySet(keys=[_published(key) for key in reversed(public_keys)])
+        published = await self._read(stored_secrets.signing_keys)
+        return KeySet(keys=[PublicKey.of(key.public_key, key.handover) for key in published[::-1]])
 
     async def check_ready(self) -> None:
-        await self._read(stored_secrets.public_keys)
+        await self._read(stored_secrets.signing_keys)
 
     async def record_unsigned_denials(self) -> None:
         try:
@@ -160,10 +190,12 @@ class GateService:
         while True:
             await self.record_unsigned_denials()
             await asyncio.sleep(_HOUSEKEEPING_INTERVAL_S)
+            with suppress(Unavailable):
+                await self.finish_rotation()
 
     def _view(self, tx: Transaction, caller: Caller) -> AccountView:
         head = accounts.head(tx, caller.account_id)
-        view = AccountView(tx, head, self._signer, int(self._clock()))
+        view = AccountView(tx, head, self._keyring, int(self._clock()))
         view.admit(caller)
         return view
 
@@ -183,8 +215,3 @@ class GateService:
             raise Unavailable(
                 "database_unavailable", "The gate cannot read its database; its log says why."
             ) from None
-
-
-def _published(public_key: str) -> PublicKey:
-    key_id = jws.key_id(jws.parse_public_key(public_key))
-    return PublicKey(kty="OKP", crv="Ed25519", x=public_key, kid=key_id, alg="EdDSA", use="sig")

@@ -3,10 +3,16 @@
 from hashlib import blake2b
 from typing import Any
 
-from policy_service.gate.access import AGENT, Caller, Lane, sequenced
+from policy_service.gate.access import AGENT, Lane, sequenced
 from policy_service.gate.account import AccountView, AccountWriter
 from policy_service.gate.refusals import TooManyDenials, Unprocessable
-from policy_service.rules.decide import Verdict, decide, remaining_micros, spent_micros
+from policy_service.rules.decide import (
+    ALLOW_LIFETIME_S,
+    Verdict,
+    decide,
+    remaining_micros,
+    spent_micros,
+)
 from policy_service.rules.state import Credential
 from policy_service.rules.terms import listed_asset, valuation
 from policy_service.rules.totals import denial_scope
@@ -18,14 +24,13 @@ from spendgate.models import Budget, SpendReply, SpendRequest
 from spendgate.models.spend import Asked, receipt_id, same_purchase
 from spendgate.money import format_micros, read_micros
 
-ALLOW_LIFETIME_S = 60
 MOST_SIGNED_DENIALS = {Rolling(MINUTE_S): 600, Rolling(DAY_S): 20_000}
 
 
-def hash_retry(caller: Caller, idempotency_key: str | None) -> int | None:
+def hash_retry(credential_id: str | None, idempotency_key: str | None) -> int | None:
     if idempotency_key is None:
         return None
-    digest = blake2b(f"{caller.credential_id} {idempotency_key}".encode(), digest_size=8).digest()
+    digest = blake2b(f"{credential_id} {idempotency_key}".encode(), digest_size=8).digest()
     return int.from_bytes(digest, signed=True)
 
 

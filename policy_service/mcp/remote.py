@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import anyio
 from pydantic import BaseModel
 
-from policy_service.gate import credentials, history, policies, spending, stops
+from policy_service.gate import credentials, history, policies, proofs, spending, stops
 from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result
 from spendgate import Gate, Owner, SpendDenied
 from spendgate.models import (
@@ -50,7 +50,7 @@ _THROUGH_SDK: dict[Operation[Any, Any], Callable[..., Any]] = {
     stops.revoke_agent: lambda owner, name, reason: owner.revoke(name, reason=reason),
     history.list_decisions: partial(_read, "/v1/decisions", Page[Decision]),
     history.list_ledger_entries: partial(_read, "/v1/ledger/entries", Entries),
-    history.get_checkpoint: Owner.checkpoint,
+    proofs.get_checkpoint: Owner.checkpoint,
 }
 
 
@@ -81,13 +81,6 @@ class RemoteBackend:
 
 
 def _verified_decision(fields: dict[str, Any], gate: Gate) -> SpendReply:
-    if (offer := fields["x402"]) is not None:
-        # The SDK would send a Decimal as a string, mending a price that is malformed as a number.
-        requirements = {
-            name: float(value) if isinstance(value, Decimal) else value
-            for name, value in offer.requirements.items()
-        }
-        fields = {**fields, "x402": {**dict(offer), "requirements": requirements}}
     reasons: list[Reason] = []
     try:
         receipt = gate.authorize_spend(**fields)

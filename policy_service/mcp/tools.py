@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from policy_service.gate import credentials, history, policies, spending, stops
+from policy_service.gate import credentials, history, policies, proofs, spending, stops
 from policy_service.gate.access import Arguments, Caller, CallerRole, Operation, Result
 from policy_service.mcp import advice, models
 from spendgate.models import (
@@ -216,11 +216,11 @@ async def list_ledger_entries(gate: Backend, query: EntryQuery) -> Entries:
 
 @_tool(
     "Read the checkpoint",
-    history.get_checkpoint,
+    proofs.get_checkpoint,
     Effect.READS,
     models.NoArguments,
     models.CheckpointResult,
 )
 async def get_checkpoint(gate: Backend, _: models.NoArguments) -> models.CheckpointResult:
     """The ledger's signed size and root. Kept elsewhere, it shows any later rewriting."""
-    return models.CheckpointResult(checkpoint=await gate.run(history.get_checkpoint))
+    return models.CheckpointResult(checkpoint=await gate.run(proofs.get_checkpoint))

@@ -21,6 +21,9 @@ def apply(state: AccountState, entry: entries.Entry) -> None:
             _count(state, entry)
         case "ledger_opened":
             state.name, state.origin = entry["account"], entry["iss"]
+            state.public_key = entry["public_key"]
+        case "signing_key_rotated" | "ledger_restored":
+            state.origin, state.public_key = entry["iss"], entry["public_key"]
         case "account_frozen":
             state.frozen_seq = seq
         case "account_unfrozen":

@@ -11,6 +11,8 @@ from policy_service.rules.totals import spend_scope
 from spendgate.hosts import DEFAULT_PORTS, is_loopback
 from spendgate.money import format_micros, read_micros
 
+ALLOW_LIFETIME_S = 60
+
 
 class Verdict(NamedTuple):
     objections: list[Objection]

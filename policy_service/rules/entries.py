@@ -1,7 +1,8 @@
 """The claims of ledger entries, format 1. `docs/ledger.md` specifies them."""
 
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from spendgate.models import Outcome, Purchase, Role
@@ -19,7 +20,7 @@ class Envelope(TypedDict):
     v: Literal[1]
     iss: str
     seq: int
-    iat: int
+    iat: Annotated[int, Field(ge=0, lt=2**37)]
     by: str
 
 
@@ -27,7 +28,7 @@ class Token(TypedDict):
     """What the table of assets said of the token in x402 terms."""
 
     network: str
-    decimals: int
+    decimals: Annotated[int, Field(ge=0, le=36)]
     testnet: bool
 
 
@@ -56,6 +57,22 @@ class Decision(Envelope, Question):
 class LedgerOpened(Envelope):
     kind: Literal["ledger_opened"]
     account: str
+    public_key: str
+
+
+class SigningKeyRotated(Envelope):
+    """The last entry that the old key signs."""
+
+    kind: Literal["signing_key_rotated"]
+    public_key: str
+
+
+class LedgerRestored(Envelope):
+    """The first entry of a new origin, and the last that the backup's key signs."""
+
+    kind: Literal["ledger_restored"]
+    checkpoint: str
+    public_key: str
 
 
 class AccountStop(Envelope):
@@ -130,6 +147,8 @@ class TextErased(Envelope):
 Entry = (
     Decision
     | LedgerOpened
+    | SigningKeyRotated
+    | LedgerRestored
     | AccountStop
     | CredentialIssued
     | CredentialStop

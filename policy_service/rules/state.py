@@ -83,6 +83,8 @@ class Key:
 class AccountState:
     name: str = ""
     origin: str = ""
+    public_key: str = ""
+    """The key that signs the next entry."""
     size: int = 0
     time_s: int = 0
     frozen_seq: int | None = None

@@ -81,6 +81,9 @@ class Series:
         self._dropped_s.extend(self._at_s[start:end])
         del self._at_s[start:end], self._micros[start:end], self._events[start:end]
 
+    def marks(self) -> list[Mark]:
+        return list(zip(self._at_s, self._micros, self._events, strict=True))[1:]
+
     def take_changes(self) -> tuple[list[Mark], list[int]]:
         """The marks to save and the seconds to delete, since the last call."""
         saved = []

@@ -51,6 +51,13 @@ class Period:
         """The start and end of the period around `now_s`, by today's time-zone data."""
         return list(_bounds_s(self.name, now_s - now_s % MINUTE_S))
 
+    def could_be(self, bounds_s: list[int], now_s: int) -> bool:
+        """Whether some time-zone data could give these bounds."""
+        if len(bounds_s) != 2 or any(bound_s % MINUTE_S for bound_s in bounds_s):
+            return False
+        start_s, end_s = bounds_s
+        return start_s <= now_s < end_s and abs(end_s - start_s - DAY_S) <= 2 * HOUR_S
+
 
 @lru_cache(maxsize=1024)
 def _bounds_s(name: str, minute_s: int) -> tuple[int, int]:

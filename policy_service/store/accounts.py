@@ -1,8 +1,9 @@
 """Loading and saving the state of accounts."""
 
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import fields
 from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, Table, bindparam, delete, select
@@ -29,6 +30,7 @@ class Head(NamedTuple):
     account_id: int
     name: str
     origin: str
+    public_key: str
     size: int
     time_s: int
     frozen_seq: int | None
@@ -44,7 +46,7 @@ _HEADS = select(_accounts).order_by(_accounts.c.name)
 def head(tx: Transaction, account_id: int, *, lock: bool = False) -> Head:
     """An account that does not exist yet has an empty head."""
     row = tx.row(_LOCKED_HEAD if lock else _HEAD, account=account_id)
-    return Head(account_id, "", "", 0, 0, None, 0) if row is None else Head(*row)
+    return Head(account_id, "", "", "", 0, 0, None, 0) if row is None else Head(*row)
 
 
 def head_named(tx: Transaction, name: str) -> Head | None:
@@ -79,21 +81,10 @@ def lazy_state(head: Head, current: Callable[[], Transaction]) -> AccountState:
 
 def save(tx: Transaction, account_id: int, state: AccountState) -> None:
     """Write what has changed since the last save."""
-    new_head = Head(
-        account_id,
-        state.name,
-        state.origin,
-        state.size,
-        state.time_s,
-        state.frozen_seq,
-        state.unfrozen_seq,
-    )
-    tx.insert(_accounts, [new_head], replace=True)
-    if credentials := state.credentials.take_changes().values():
-        tx.insert(_credentials, [_credential_row(account_id, c) for c in credentials], replace=True)
-    for table, records in ((_keys, state.keys), (_assets, state.assets)):
+    tx.insert(_accounts, [_head_of(account_id, state)], replace=True)
+    for table, records in _record_tables(state):
         if changed := records.take_changes().values():
-            tx.insert(table, [(account_id, *astuple(record)) for record in changed], replace=True)
+            tx.insert(table, [_row(account_id, record) for record in changed], replace=True)
     marks: list[Values] = []
     dropped: list[Values] = []
     for scope, series in state.totals.take_changes().items():
@@ -104,6 +95,63 @@ def save(tx: Transaction, account_id: int, state: AccountState) -> None:
             dropped.append((account_id, scope, at_s))
     tx.insert(_marks, marks, replace=True)
     tx.delete(_marks, dropped)
+
+
+def differences(tx: Transaction, account_id: int, state: AccountState) -> list[str]:
+    """How the stored rows differ from a state that holds every record."""
+    found = _differences(tx, _accounts, account_id, [_head_of(account_id, state)])
+    for table, records in _record_tables(state):
+        rows = [_row(account_id, record) for record in records.values()]
+        found += _differences(tx, table, account_id, rows)
+    stored_scopes = {scope for (scope,) in tx.rows(_SCOPES, account=account_id)}
+    for scope in sorted(stored_scopes | state.totals.keys()):
+        if _load_series(tx, account_id, scope).marks() != state.totals[scope].marks():
+            found.append(f"marks: the totals of {scope} are not what the ledger adds up to")
+    return found
+
+
+def _differences(tx: Transaction, table: Table, account_id: int, rows: list[Values]) -> list[str]:
+    stored = {row[1]: tuple(row) for row in tx.rows(_all_of(table), account=account_id)}
+    expected = {row[1]: tuple(row) for row in rows}
+    found = []
+    for name in sorted(stored.keys() | expected.keys()):
+        if name not in stored or name not in expected:
+            where = "the table" if name in stored else "the ledger"
+            found.append(f"{table.name}: {name} is only in {where}")
+        elif stored[name] != expected[name]:
+            columns = zip(table.columns, stored[name], expected[name], strict=True)
+            found += [
+                f"{table.name}: {name} has {column.name} {have!r}, and the ledger says {want!r}"
+                for column, have, want in columns
+                if have != want
+            ]
+    return found
+
+
+def _head_of(account_id: int, state: AccountState) -> Head:
+    return Head(account_id, *_head_fields(state))
+
+
+_head_fields = attrgetter(*Head._fields[1:])
+
+
+def _record_tables(state: AccountState) -> list[tuple[Table, Records[Any]]]:
+    return [(_credentials, state.credentials), (_keys, state.keys), (_assets, state.assets)]
+
+
+def _row(account_id: int, record: Any) -> Values:
+    """A record's fields are its table's columns, after the account."""
+    values = (getattr(record, field.name) for field in fields(record))
+    return (account_id, *(_policy_text(v) if isinstance(v, Rules) else v for v in values))
+
+
+def _policy_text(rules: Rules) -> str:
+    return rules.policy.model_dump_json(exclude_none=True)
+
+
+@cache
+def _all_of(table: Table) -> Select[Any]:
+    return select(table).where(table.c.account_id == _account).order_by(*table.primary_key)
 
 
 @cache
@@ -120,21 +168,6 @@ _CREDENTIAL_IDS = (
     .order_by(_credentials.c.issued_seq)
     .limit(bindparam("limit"))
 )
-
-
-def _credential_row(account_id: int, credential: Credential) -> Values:
-    return (
-        account_id,
-        credential.id,
-        credential.name,
-        credential.issued_seq,
-        credential.issued_at_s,
-        credential.policy_version,
-        credential.frozen_seq,
-        credential.unfrozen_seq,
-        credential.revoked_seq,
-        credential.rules and credential.rules.policy.model_dump_json(exclude_none=True),
-    )
 
 
 def _credential(*columns: Any) -> Credential:
@@ -175,13 +208,11 @@ def live_owner_key_ids(tx: Transaction, account_id: int) -> list[str]:
     return [key_id for (key_id,) in tx.rows(_LIVE_OWNER_KEY_IDS, account=account_id)]
 
 
-_ASSETS = select(_assets).where(_assets.c.account_id == _account).order_by(_assets.c.id)
-
-
 def assets(tx: Transaction, account_id: int) -> list[Asset]:
-    return [Asset(*row[1:]) for row in tx.rows(_ASSETS, account=account_id)]
+    return [Asset(*row[1:]) for row in tx.rows(_all_of(_assets), account=account_id)]
 
 
+_SCOPES = select(_marks.c.scope).where(_marks.c.account_id == _account).distinct()
 _MARKS = (
     select(_marks.c.at_s, _marks.c.micros, _marks.c.events)
     .where(_marks.c.account_id == _account, _marks.c.scope == bindparam("scope"))

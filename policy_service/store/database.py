@@ -8,11 +8,12 @@ from typing import Any
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event
+from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event, inspect
 
 from policy_service.store.transaction import Transaction
 
 READ_CONNECTIONS = 5
+BACKUP_TABLE = "backup"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -40,9 +41,12 @@ class Database:
     when two do.
     """
 
-    def __init__(self, path: Path) -> None:
-        path.touch(mode=0o600)  # SQLite gives its side files the same mode
-        url = URL.create("sqlite", database=str(path))
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        if read_only:
+            url = URL.create("sqlite", database=read_only_uri(path), query={"uri": "true"})
+        else:
+            path.touch(mode=0o600)  # SQLite gives its side files the same mode
+            url = URL.create("sqlite", database=str(path))
         self.writer = _sqlite_engine(url, _WRITER_PRAGMAS, "BEGIN IMMEDIATE", connections=1)
         self._readers = _sqlite_engine(
             url, ("query_only = ON",), "BEGIN", connections=READ_CONNECTIONS
@@ -54,6 +58,11 @@ class Database:
         config = Config()
         config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self.writer.begin() as connection:
+            if inspect(connection).has_table(BACKUP_TABLE):
+                raise UnusableDatabase(
+                    "Its database is a backup, which has forgotten later spend and stops. "
+                    "Use `spendgate restore`."
+                )
             config.attributes["connection"] = connection
             try:
                 command.upgrade(config, "head")
@@ -95,6 +104,11 @@ class Database:
         if self._kept_writer is not None:
             self._kept_writer.close()
         self.writer.dispose()  # last, because the last connection to close checkpoints
+
+
+def read_only_uri(path: Path) -> str:
+    """Such a connection never checkpoints, so it is safe beside a serving gate."""
+    return f"{path.absolute().as_uri()}?mode=ro"
 
 
 def _sqlite_engine(url: URL, pragmas: tuple[str, ...], begin: str, *, connections: int) -> Engine:

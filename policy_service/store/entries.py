@@ -1,7 +1,7 @@
 """Reading and writing ledger entries."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -50,11 +50,24 @@ def at(tx: Transaction, account_id: int, seq: int) -> StoredEntry | None:
     return None if row is None else StoredEntry(*row)
 
 
-_TOKENS = select(_column.jws).where(_of_account, _in_range).order_by(_column.seq)
+_IN_RANGE = select(_entries).where(_of_account, _in_range).order_by(_column.seq)
+_PAGE = _IN_RANGE.limit(bindparam("limit"))
+_TOKENS = select(func.group_concat(_PAGE.subquery().c.jws, " "))
+_PAGE_ROWS = 2000
 
 
 def tokens(tx: Transaction, account_id: int, start: int, end: int) -> list[str]:
-    return [token for (token,) in tx.rows(_TOKENS, account=account_id, start=start, end=end)]
+    # Joined in the database: the driver waits for the GIL at each row, and makes decisions wait.
+    rows = tx.rows(_TOKENS, account=account_id, start=start, end=end, limit=max(0, end - start))
+    return str(rows[0][0] or "").split()
+
+
+def every(tx: Transaction, account_id: int) -> Iterator[StoredEntry]:
+    start = 0
+    while rows := tx.rows(_PAGE, account=account_id, start=start, end=2**62, limit=_PAGE_ROWS):
+        page = [StoredEntry(*row) for row in rows]
+        yield from page
+        start = page[-1].seq + 1
 
 
 def _among(column: ColumnElement[Any], count: int) -> ColumnElement[bool]:

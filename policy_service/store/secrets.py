@@ -1,5 +1,7 @@
 """What the database knows of secrets: the hashes of API keys, and the public signing keys."""
 
+from typing import NamedTuple
+
 from sqlalchemy import bindparam, select
 
 from policy_service.store import tables
@@ -26,12 +28,19 @@ def live_key(tx: Transaction, sha256: bytes) -> Values | None:
     return tx.row(_LIVE_KEY, sha256=sha256)
 
 
-_PUBLIC_KEYS = select(_signing_keys.c.public_key).order_by(_signing_keys.c.number)
+class PublishedKey(NamedTuple):
+    number: int
+    public_key: str
+    handover: str | None
 
 
-def public_keys(tx: Transaction) -> list[str]:
-    return [public_key for (public_key,) in tx.rows(_PUBLIC_KEYS)]
+_SIGNING_KEYS = select(_signing_keys).order_by(_signing_keys.c.number)
 
 
-def add_public_key(tx: Transaction, public_key: str) -> None:
-    tx.insert(_signing_keys, [(len(public_keys(tx)) + 1, public_key)])
+def signing_keys(tx: Transaction) -> list[PublishedKey]:
+    """Oldest first."""
+    return [PublishedKey(*row) for row in tx.rows(_SIGNING_KEYS)]
+
+
+def publish_key(tx: Transaction, public_key: str, handover: str | None = None) -> None:
+    tx.insert(_signing_keys, [(len(signing_keys(tx)) + 1, public_key, handover)])

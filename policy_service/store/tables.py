@@ -36,6 +36,8 @@ class SigningKeyRow(Row, table=True):
 
     number: int = _integer(primary_key=True)
     public_key: str = _text()
+    handover: str | None = _text()
+    """The JWS in which the key before named this one."""
 
 
 class AccountRow(Row, table=True):
@@ -47,6 +49,7 @@ class AccountRow(Row, table=True):
     account_id: int = _integer(primary_key=True)
     name: str = _text()
     origin: str = _text()
+    public_key: str = _text()
     size: int = _integer()
     time_s: int = _integer()
     frozen_seq: int | None = _integer()

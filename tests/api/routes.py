@@ -54,4 +54,7 @@ class Scene:
             "POST /v1/operator/accounts": {"name": f"account-{secrets.token_hex(4)}"},
         }.get(route)
         headers = {} if key is None else {"authorization": f"Bearer {key}"}
-        return self.gate.http.request(method, path.format(**self.ids), json=body, headers=headers)
+        query = {"inclusion": {"seq": 1}, "consistency": {"old_size": 1}}.get(path.split("/")[-1])
+        return self.gate.http.request(
+            method, path.format(**self.ids), params=query, json=body, headers=headers
+        )

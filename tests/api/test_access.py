@@ -40,6 +40,9 @@ WHO_MAY = {
     "GET /v1/assets": READERS | {"agent"},
     "PUT /v1/assets": OWNER,
     "POST /v1/assets/remove": OWNER,
+    "GET /v1/ledger/proofs/inclusion": READERS,
+    "GET /v1/ledger/proofs/consistency": READERS,
+    "POST /v1/operator/signing_key/rotate": OPERATOR,
     "GET /v1/operator/accounts": OPERATOR,
     "POST /v1/operator/accounts": OPERATOR,
     "POST /v1/operator/accounts/{name}/owner_key": OPERATOR,
@@ -59,8 +62,8 @@ def test_the_table_has_every_route_and_agrees_with_the_document():
 
 
 @pytest.mark.parametrize("route", WHO_MAY)
-def test_a_route_admits_its_roles_and_no_others(gate, route):
-    scene = Scene(gate)
+def test_a_route_admits_its_roles_and_no_others(request, route):
+    scene = Scene(request.getfixturevalue("own_gate" if "signing_key" in route else "gate"))
     callers = scene.keys | {"none": None, "unknown": "sg_owner_" + "0" * 48}
     admitted = WHO_MAY[route] or callers.keys()
     size = scene.account.size()

@@ -1,6 +1,7 @@
 """Random operations, restarts and clock steps on the real gate and on a naive model."""
 
 import asyncio
+import io
 import tempfile
 from contextlib import AsyncExitStack
 from datetime import datetime
@@ -12,9 +13,14 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from policy_service.gate import credentials, keys, policies, spending, stops
+from policy_service.audit.files import Export, write_export
+from policy_service.audit.verify import verify
+from policy_service.folder import DataFolder
+from policy_service.gate import credentials, history, keys, policies, proofs, spending, stops
 from policy_service.gate.refusals import Conflict, Unprocessable
-from spendgate.models import CredentialInput, PolicyInput
+from policy_service.upkeep.check import check
+from spendgate.models import CredentialInput, EntryQuery, PolicyInput
+from spendgate.trust import TrustedKeys
 from tests.gate.model import DAY_S, Answer, Model, ModelAgent
 from tests.support.direct import direct_gate
 from tests.support.gates import Clock
@@ -77,9 +83,23 @@ class GateMachine(RuleBasedStateMachine):
         self.gate = self.wait(self.opened.enter_async_context(opening))
 
     def teardown(self):
+        if hasattr(self, "gate"):
+            self.export = io.BytesIO()
+            entries = self.run(history.list_ledger_entries, EntryQuery(limit=2000)).entries
+            write_export(self.export, entries, self.run(proofs.get_checkpoint))
+            self.export.seek(0)
         self.wait(self.opened.aclose())
         self.runner.close()
-        self.folder.cleanup()
+        with self.folder:
+            if hasattr(self, "gate"):
+                self.audit()
+
+    def audit(self):
+        """Every honest history verifies from the first key alone, and adds up to the tables."""
+        (checked,) = check(DataFolder(Path(self.folder.name)), lambda *_: None)
+        assert checked.faults == []
+        proved = verify(Export(self.export), trusted=self.first_key, since=self.first_checkpoint)
+        assert proved.checkpoint.size == self.model.entries
 
     def run(self, operation, *args):
         return self.wait(self.gate.run(operation, *args))
@@ -92,6 +112,8 @@ class GateMachine(RuleBasedStateMachine):
         self.model = Model(unix_s(datetime.fromisoformat(start)))
         self.clock.set(self.model.wall_s)
         self.open()
+        self.first_key = TrustedKeys.of(self.wait(self.gate.service.key_set()))
+        self.first_checkpoint = self.run(proofs.get_checkpoint)
         for name, draft in zip(NAMES, first_policies, strict=True):
             issued = self.run(credentials.issue_agent_credential, CredentialInput(name=name))
             self.sign_in(name, issued.key)
@@ -178,6 +200,12 @@ class GateMachine(RuleBasedStateMachine):
     @rule()
     def rotate_a_key(self):
         self.sign_in("a", self.run(keys.rotate_key, self.callers["a"].key_id).key)
+        self.model.write()
+
+    @rule()
+    def rotate_the_signing_key(self):
+        operator = self.wait(self.gate.service.authenticate("operator"))
+        self.wait(self.gate.service.rotate_signing_key(operator))
         self.model.write()
 
     @rule()

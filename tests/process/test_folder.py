@@ -11,7 +11,7 @@ import pytest
 from nacl.signing import SigningKey
 
 from policy_service.folder import CannotStart
-from policy_service.gate.startup import write_signing_key
+from policy_service.gate.signer import write_signing_key
 from tests.api.checks import claims_of, ledger, ok
 from tests.support.gates import SPENDGATE, ProcessGate, clean_environment
 

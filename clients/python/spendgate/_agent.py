@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import Any, Generic, Self, TypeVar
 
 import httpx2
-from nacl.signing import VerifyKey
 
 from spendgate import jws
 from spendgate._connection import (
@@ -20,10 +19,12 @@ from spendgate._connection import (
     run,
     run_async,
 )
-from spendgate.errors import InvalidReceipt
+from spendgate._journal import Journal
+from spendgate.errors import InvalidReceipt, SpendDenied
 from spendgate.models import (
     Budget,
     KeySet,
+    Purchase,
     Settlement,
     SettlementInput,
     SpendReply,
@@ -33,6 +34,7 @@ from spendgate.models import (
 )
 from spendgate.models.fields import fitted_memo, parse_field, validated
 from spendgate.receipt import Receipt, accept_allow
+from spendgate.trust import TrustedKeys
 
 Price = str | int | float | Decimal
 Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
@@ -47,6 +49,7 @@ class _AgentFlows(Generic[Client]):
         key: str | None = None,
         *,
         public_key: str | None = None,
+        journal: str | os.PathLike[str] | None = None,
         timeout_s: float = DEFAULT_TIMEOUT_S,
         retries: int = DEFAULT_RETRIES,
         allow_http: bool = False,
@@ -56,6 +59,7 @@ class _AgentFlows(Generic[Client]):
 
         `url`: SPENDGATE_URL. `key`: SPENDGATE_AGENT_KEY. `public_key`: SPENDGATE_PUBLIC_KEY, which
         pins the key that receipts must carry; without it, the gate's published keys are trusted.
+        `journal`: SPENDGATE_JOURNAL, a file to which every verified receipt is added.
         `timeout_s` limits each attempt as a whole, and `retries` more follow a transport fault.
         """
         self._gate = Connection(
@@ -67,10 +71,13 @@ class _AgentFlows(Generic[Client]):
         )
         if public_key is None:
             public_key = os.environ.get("SPENDGATE_PUBLIC_KEY") or None
-        self._keys: dict[str, VerifyKey] = {}
+        self._pinned = public_key is not None
+        self._keys = TrustedKeys()
         if public_key is not None:
-            pinned = parse_field("public_key", jws.parse_public_key, public_key.strip())
-            self._keys = {jws.key_id(pinned): pinned}
+            pin = parse_field("public_key", jws.parse_public_key, public_key.strip())
+            self._keys = TrustedKeys([pin])
+        journal = journal or os.environ.get("SPENDGATE_JOURNAL")
+        self._journal = Journal(journal) if journal else None
         options: dict[str, Any] = {**self._gate.client_options, "transport": transport}
         self._client: Client = self._client_class(**options)
 
@@ -79,7 +86,7 @@ class _AgentFlows(Generic[Client]):
         idempotency_key = secrets.token_urlsafe(16)
         request = validated(SpendRequest, {**fields, "idempotency_key": idempotency_key})
         purchase = request.normalize().purchase
-        if not self._keys:
+        if not self._keys.by_id:
             yield from self._fetch_keys()  # first, so that a failure here costs no budget
         body = request.model_dump_json(exclude_none=True).encode()
         response = yield from self._gate.call(
@@ -87,21 +94,37 @@ class _AgentFlows(Generic[Client]):
         )
         reply = self._gate.parse(response, SpendReply)
         try:
-            return accept_allow(reply, self._keys, purchase, idempotency_key, time.time())
+            try:
+                return self._accept(reply, purchase, idempotency_key)
+            except jws.UnknownKey:
+                yield from self._fetch_keys()  # the gate may have rotated its key
+                return self._accept(reply, purchase, idempotency_key)
         except jws.BadSignature as error:
             raise InvalidReceipt(f"The receipt is refused: {error}.") from None
         except (LookupError, TypeError, ValueError, ArithmeticError, AttributeError, OSError):
             raise InvalidReceipt("The receipt is signed, but its claims are malformed.") from None
 
+    def _accept(self, reply: SpendReply, purchase: Purchase, idempotency_key: str) -> Receipt:
+        try:
+            receipt = accept_allow(reply, self._keys, purchase, idempotency_key, time.time())
+        except SpendDenied:
+            if self._journal is not None:
+                self._journal.keep(reply.receipt)
+            raise
+        if self._journal is not None:
+            self._journal.keep(reply.receipt)
+        return receipt
+
     def _fetch_keys(self) -> Flow[None]:
         response = yield from self._gate.call("GET", "/.well-known/jwks.json", repeatable=True)
+        published = self._gate.parse(response, KeySet)
         try:
-            keys = [jws.parse_public_key(key.x) for key in self._gate.parse(response, KeySet).keys]
+            keys = self._keys.following(published) if self._pinned else TrustedKeys.of(published)
         except ValueError:
             raise self._gate.not_a_gate(response) from None
-        if not keys:
+        if not keys.by_id:
             raise self._gate.not_a_gate(response)
-        self._keys = {jws.key_id(key): key for key in keys}
+        self._keys = keys
 
     def _report_settlement(
         self, receipt: Receipt, success: bool, transaction: str | None, error_reason: str | None

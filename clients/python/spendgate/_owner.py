@@ -16,12 +16,14 @@ from spendgate.models import (
     AssetInput,
     AssetName,
     Collectable,
+    ConsistencyProof,
     Credential,
     CredentialInput,
     Decision,
     DecisionQuery,
     Entries,
     Erasure,
+    InclusionProof,
     IssuedCredential,
     IssuedKey,
     Key,
@@ -36,7 +38,7 @@ from spendgate.models import (
     StopInput,
     StopReply,
 )
-from spendgate.models.fields import validated
+from spendgate.models.fields import MAX_LIST_ITEMS, validated
 
 KEY_VARIABLES = ("SPENDGATE_OWNER_KEY", "SPENDGATE_RESPONDER_KEY", "SPENDGATE_AUDITOR_KEY")
 
@@ -189,7 +191,8 @@ class Owner:
         """The signed ledger entries from `start` on."""
         cursor: int | None = start
         while cursor is not None:
-            page = self.request("GET", "/v1/ledger/entries", Entries, query={"start": cursor})
+            query = {"start": cursor, "limit": MAX_LIST_ITEMS}
+            page = self.request("GET", "/v1/ledger/entries", Entries, query=query)
             yield from page.entries
             cursor = page.next
 
@@ -200,6 +203,16 @@ class Owner:
         if not (response.is_success and "\n\n\N{EM DASH} " in response.text):
             raise self._gate.not_a_gate(response)
         return response.text
+
+    def inclusion_proof(self, seq: int, size: int | None = None) -> InclusionProof:
+        """That an entry is in the tree of `size` entries, by default the whole ledger."""
+        query = {"seq": seq} if size is None else {"seq": seq, "size": size}
+        return self.request("GET", "/v1/ledger/proofs/inclusion", InclusionProof, query=query)
+
+    def consistency_proof(self, old_size: int, size: int | None = None) -> ConsistencyProof:
+        """That the tree of `size` entries, by default the whole ledger, extends an older one."""
+        query = {"old_size": old_size} if size is None else {"old_size": old_size, "size": size}
+        return self.request("GET", "/v1/ledger/proofs/consistency", ConsistencyProof, query=query)
 
     def key_set(self) -> KeySet:
         return self.request("GET", "/.well-known/jwks.json", KeySet)

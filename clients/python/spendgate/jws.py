@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 RECEIPT_TYPE = "spendgate-receipt+jwt"
 ENTRY_TYPE = "spendgate-entry+jwt"
+HANDOVER_TYPE = "spendgate-handover+jwt"
 
 _URL_SAFE = bytes.maketrans(b"+/", b"-_")
 
@@ -73,18 +74,26 @@ def sign(key: SigningKey, encoded_header: bytes, payload: bytes) -> bytes:
     return signed_part + b"." + encode(key.sign(signed_part).signature)
 
 
+def is_signed_by(key: VerifyKey, token: bytes) -> bool:
+    signed_part, _, signature = token.rpartition(b".")
+    try:
+        key.verify(signed_part, decode(signature.decode()))
+    except (BadSignatureError, ValueError):
+        return False
+    return True
+
+
 def verify(token: str, keys: Mapping[str, VerifyKey]) -> Verified:
     """The token's content, once the trusted key that it names is shown to have signed it."""
     try:
-        header, payload, signature = token.split(".")
-        signer_id, token_type = _read_header(header)
-        if signer_id in keys:
-            keys[signer_id].verify(f"{header}.{payload}".encode(), decode(signature))
+        header, payload, _ = token.split(".")
+        signer_id, token_type = read_header(header)
+        if signer_id in keys and is_signed_by(keys[signer_id], token.encode()):
             return Verified(signer_id, token_type, _read_object(payload))
-    except BadSignatureError:
-        raise BadSignature("its signature does not verify") from None
     except ValueError:
         raise BadSignature("it is not a well-formed JWS") from None
+    if signer_id in keys:
+        raise BadSignature("its signature does not verify")
     raise UnknownKey(f"it is signed by a key that is not trusted ({signer_id[:43]!r})")
 
 
@@ -101,7 +110,8 @@ def _read_object(part: str) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=64)
-def _read_header(part: str) -> tuple[str, str]:
+def read_header(part: str) -> tuple[str, str]:
+    """The id of the key that a header names, and its `typ`."""
     match _read_object(part):
         case {"alg": "EdDSA", "kid": str(signer_id), "typ": str(token_type), **rest} if not rest:
             return signer_id, token_type

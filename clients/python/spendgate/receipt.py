@@ -6,12 +6,11 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
-from nacl.signing import VerifyKey
-
 from spendgate import jws
 from spendgate.errors import InvalidReceipt, SpendDenied
 from spendgate.models import Purchase, Reason, SpendReply
 from spendgate.models.spend import receipt_id, same_purchase
+from spendgate.trust import TrustedKeys
 
 FORMAT_VERSION = 1
 
@@ -35,13 +34,13 @@ class Receipt:
 
 def accept_allow(
     reply: SpendReply,
-    keys: Mapping[str, VerifyKey],
+    keys: TrustedKeys,
     purchase: Purchase,
     idempotency_key: str,
     now_s: float,
 ) -> Receipt:
     """The receipt, if it is a live allow of `purchase`. Raises in every other case."""
-    verified = jws.verify(reply.receipt, keys)
+    verified = keys.verify(reply.receipt)
     claims = verified.claims
     if verified.type != jws.RECEIPT_TYPE or claims.get("kind") != "decision":
         raise InvalidReceipt("The gate's answer is signed, but is not a receipt.")

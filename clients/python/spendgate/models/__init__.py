@@ -15,7 +15,17 @@ from spendgate.models.account import (
     StopReply,
 )
 from spendgate.models.fields import Outcome, Page, Role, State
-from spendgate.models.ledger import Entries, EntryQuery, Erasure, KeySet, PublicKey
+from spendgate.models.ledger import (
+    ConsistencyProof,
+    ConsistencyQuery,
+    Entries,
+    EntryQuery,
+    Erasure,
+    InclusionProof,
+    InclusionQuery,
+    KeySet,
+    PublicKey,
+)
 from spendgate.models.policy import Policy, PolicyChange, PolicyInput, PolicyVersion
 from spendgate.models.problem import PROBLEM_MEDIA_TYPE, Fault, Problem
 from spendgate.models.spend import (
@@ -48,6 +58,8 @@ __all__ = [
     "AssetName",
     "Budget",
     "Collectable",
+    "ConsistencyProof",
+    "ConsistencyQuery",
     "Credential",
     "CredentialInput",
     "Decision",
@@ -56,6 +68,8 @@ __all__ = [
     "EntryQuery",
     "Erasure",
     "Fault",
+    "InclusionProof",
+    "InclusionQuery",
     "IssuedCredential",
     "IssuedKey",
     "Key",

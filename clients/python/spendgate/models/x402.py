@@ -4,7 +4,8 @@ import re
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import Field
+from decimal import Decimal
+from pydantic import Field, field_serializer
 from typing_extensions import TypedDict
 
 from spendgate.models.fields import Amount, Currency, Input, Memo, Output
@@ -33,6 +34,11 @@ class X402Offer(Input):
         description="The one entry of the challenge's `accepts` that is about to be signed, "
         "unchanged."
     )
+
+    @field_serializer("requirements", when_used="json")
+    def _numbers_stay_numbers(self, requirements: dict[str, Any]) -> dict[str, Any]:
+        # Sent as a string, a Decimal would be judged as terms other than those that were read here.
+        return {name: float(v) if isinstance(v, Decimal) else v for name, v in requirements.items()}
 
     def terms(self) -> Terms:
         # Nothing else is read: a seller's descriptions, decimals and declared URL may all lie.

@@ -13,6 +13,7 @@ def upgrade() -> None:
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("public_key", sa.Text(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("time_s", sa.BigInteger(), nullable=False),
         sa.Column("frozen_seq", sa.BigInteger(), nullable=True),
@@ -115,6 +116,7 @@ def upgrade() -> None:
         "signing_keys",
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("public_key", sa.Text(), nullable=False),
+        sa.Column("handover", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("number"),
     )
     op.create_table(

@@ -1,0 +1,1 @@
+"""Checking a ledger without its gate. It needs no server and no database."""

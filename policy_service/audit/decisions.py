@@ -1,0 +1,88 @@
+"""Check 5: deciding each request again, with the gate's own rules."""
+
+from collections import Counter
+from typing import Any
+
+from policy_service.audit.findings import Check, Finding
+from policy_service.rules.assets import BUILT_IN, Asset, asset_id
+from policy_service.rules.decide import ALLOW_LIFETIME_S, decide
+from policy_service.rules.entries import Decision
+from policy_service.rules.state import AccountState
+from policy_service.rules.terms import network_of, valuation
+from policy_service.rules.windows import Period
+from spendgate.money import read_micros
+
+UNKNOWN_TOKEN = "value tokens that neither the ledger nor this version lists"
+OTHER_CALENDAR = "use calendar bounds that differ from this machine's time-zone data"
+
+
+class DecisionChecks:
+    def __init__(self, state: AccountState) -> None:
+        self._state = state
+        self._last_bounds_s: dict[str, list[int]] = {}
+        self.doubts: Counter[str] = Counter()
+        """How many decisions rest on facts that could not be confirmed, by kind of fact."""
+
+    def check(self, entry: Decision) -> None:
+        credential = self._state.credentials[entry["credential_id"]]
+        if entry["policy_version"] != credential.policy_version:
+            raise _wrong(
+                f"it cites policy version {entry['policy_version']}, "
+                f"but {credential.policy_version} was in force"
+            )
+        if "x402" in entry:
+            self._check_value(entry)
+        if credential.rules is not None:
+            for period in credential.rules.periods:
+                self._check_calendar(entry, period)
+
+        verdict = decide(self._state, entry, entry["iat"])
+        codes = [objection.code for objection in verdict.objections]
+        if entry["decision"] == "allow":
+            if codes:
+                why = " ".join(f"{each.code}: {each.message}" for each in verdict.objections)
+                raise _wrong(f"it allows what the rules deny ({why})")
+            if not entry.get("exp") or entry["exp"] > entry["iat"] + ALLOW_LIFETIME_S:
+                raise _wrong(f"an allow must expire within {ALLOW_LIFETIME_S} s")
+            if read_micros(entry["amount"] or "0") == 0:
+                raise _wrong("an allow must have a value")
+        elif not codes:
+            raise _wrong("it denies what the rules allow")
+        if entry["reasons"] != codes or entry.get("retry_at") != verdict.retry_at_s:
+            raise _wrong(f"the rules give the reasons {codes} and retry_at {verdict.retry_at_s}")
+
+    def _check_value(self, entry: Decision) -> None:
+        terms, token = entry["x402"], entry.get("token")
+        asset = None
+        if token is not None:
+            name = asset_id(network_of(terms), terms["asset"] or "")
+            asset = Asset(name, entry["currency"] or "", token["decimals"], token["testnet"])
+            # An account may have added a token that only a later version has built in.
+            listed = [each for each in (self._state.assets.find(name), BUILT_IN.get(name)) if each]
+            if not listed:
+                self.doubts[UNKNOWN_TOKEN] += 1
+            elif asset not in listed:
+                raise _wrong("it values the token otherwise than the table of assets did")
+        stated: dict[str, Any] = dict(entry)
+        if any(stated[claim] != value for claim, value in valuation(terms, asset).items()):
+            raise _wrong("its amount is not what its x402 terms are worth")
+
+    def _check_calendar(self, entry: Decision, period: Period) -> None:
+        """Time-zone data changes, so bounds need only be possible; or any day could start anew."""
+        bounds_s = entry.get("calendar", {}).get(period.name, [])
+        last_s = self._last_bounds_s.get(period.name)
+        if not period.could_be(bounds_s, entry["iat"]) or (
+            last_s not in (None, bounds_s) and last_s and bounds_s[0] < last_s[1]
+        ):
+            raise _wrong(f"its bounds for the {period.name} are impossible: {bounds_s}")
+        self._last_bounds_s[period.name] = bounds_s
+        try:
+            agreed = period.bounds_s(entry["iat"]) == bounds_s
+        except KeyError:  # a zone that this machine does not have
+            agreed = False
+        if not agreed:
+            self.doubts[OTHER_CALENDAR] += 1
+
+
+def _wrong(detail: str) -> Finding:
+    return Finding(Check.DECISIONS, detail)

@@ -1,0 +1,98 @@
+"""A backup is one SQLite file: a snapshot of the database, with the signing key in a table."""
+
+import asyncio
+import secrets
+import shutil
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from policy_service.folder import FIRST_ACCOUNT, DataFolder, sync_folder, write_secret
+from policy_service.gate.startup import open_gate
+from policy_service.store.database import BACKUP_TABLE, read_only_uri
+from policy_service.upkeep.errors import UpkeepFailed
+from spendgate.models import IssuedKey
+
+
+def back_up(folder: DataFolder, out: Path) -> dict[str, int]:
+    """Safe while the gate serves, since it only reads. Returns each account's ledger size."""
+    if out.exists():
+        raise UpkeepFailed(f"{out} exists. Name a new file, so that no backup is lost.")
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
+        partial = Path(scratch) / "backup"
+        partial.touch(mode=0o600)
+        try:
+            with (
+                closing(sqlite3.connect(read_only_uri(folder.database), uri=True)) as source,
+                closing(sqlite3.connect(partial)) as copy,
+            ):
+                signing_key = folder.signing_key.read_text(encoding="utf-8")
+                source.backup(copy)
+                # Either could leave the snapshot needing a key that the backup does not hold.
+                rotating = folder.next_signing_key.exists()
+                if rotating or signing_key != folder.signing_key.read_text(encoding="utf-8"):
+                    raise UpkeepFailed("The signing key is being rotated. Try again in a moment.")
+                copy.execute("PRAGMA journal_mode = DELETE")
+                with copy:
+                    copy.execute(f"CREATE TABLE {BACKUP_TABLE} (signing_key TEXT NOT NULL)")
+                    copy.execute(f"INSERT INTO {BACKUP_TABLE} VALUES (?)", [signing_key.strip()])
+                sizes = dict(copy.execute("SELECT name, size FROM accounts ORDER BY name"))
+        except sqlite3.Error as error:
+            raise UpkeepFailed(f"Cannot back up {folder.database}: {error}.") from None
+        partial.replace(out)
+        sync_folder(out.parent)
+    return sizes
+
+
+def restore(backup: Path, folder: DataFolder) -> dict[str, list[IssuedKey]]:
+    """Make a gate from a backup, in a folder that has none. Returns each account's new keys."""
+    folder.open()
+    try:
+        if taken := [path.name for path in _files(folder) if path.exists()]:
+            raise UpkeepFailed(
+                f"{folder.path} holds {', '.join(taken)}. Restore into a new --data-dir, or move "
+                "the old folder away."
+            )
+        # Built aside, so that a crash never leaves a folder that serves with the old keys.
+        with tempfile.TemporaryDirectory(dir=folder.path, prefix=".restoring.") as scratch:
+            staged = DataFolder(Path(scratch))
+            _unpack(backup, staged)
+            issued = asyncio.run(_begin_again(staged))
+            owner = next(key for key in issued[FIRST_ACCOUNT] if key.role == "owner")
+            write_secret(staged.owner_key, owner.key)
+            for source, target in zip(_files(staged), _files(folder), strict=True):
+                if source.exists():
+                    source.replace(target)
+            sync_folder(folder.path)
+        return issued
+    finally:
+        folder.close()
+
+
+def _files(folder: DataFolder) -> list[Path]:
+    log = folder.database.with_name(f"{folder.database.name}-wal")
+    return [folder.signing_key, folder.next_signing_key, folder.owner_key, log, folder.database]
+
+
+def _unpack(backup: Path, staged: DataFolder) -> None:
+    staged.database.touch(mode=0o600)
+    shutil.copyfile(backup, staged.database)
+    try:
+        with closing(sqlite3.connect(staged.database)) as copy, copy:
+            (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+            if verdict != "ok":
+                raise sqlite3.DatabaseError(verdict)
+            (signing_key,) = copy.execute(f"SELECT signing_key FROM {BACKUP_TABLE}").fetchone()
+            copy.execute("PRAGMA secure_delete = ON")
+            copy.execute(f"DROP TABLE {BACKUP_TABLE}")
+    except sqlite3.Error as error:
+        raise UpkeepFailed(
+            f"{backup} is damaged, or `spendgate backup` did not make it ({error})."
+        ) from None
+    write_secret(staged.signing_key, signing_key)
+
+
+async def _begin_again(staged: DataFolder) -> dict[str, list[IssuedKey]]:
+    async with open_gate(staged, secrets.token_hex()) as gate:
+        return await gate.begin_after_restore()

@@ -1,0 +1,2 @@
+class UpkeepFailed(Exception):
+    """Nothing was changed. The message says why."""
