@@ -7,8 +7,8 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 run: .venv/.runtime  ## Install and serve
 	@$(BIN)/spendgate serve
 
-demo: .venv/.runtime  ## Play the story against a temporary gate
-	@$(BIN)/spendgate demo
+demo: .venv/.x402  ## Play the story against a temporary gate and a local seller
+	@$(BIN)/python examples/demo.py
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
@@ -38,6 +38,10 @@ $(BIN)/python:
 	$(PIP) --editable .
 	@touch $@
 
+.venv/.x402: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable '.[x402]'
+	@touch $@ .venv/.runtime
+
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable '.[dev]'
-	@touch $@ .venv/.runtime
+	@touch $@ .venv/.runtime .venv/.x402

@@ -4,10 +4,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import audit, decisions, history
+from benchmarks import audit, decisions, guard, history
 from benchmarks.report import Report
 
-BENCHMARKS = {"decisions": decisions.run, "history": history.run, "audit": audit.run}
+BENCHMARKS = {
+    "decisions": decisions.run,
+    "history": history.run,
+    "guard": guard.run,
+    "audit": audit.run,
+}
 
 
 def main(names: list[str]) -> int:

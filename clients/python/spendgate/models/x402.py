@@ -2,9 +2,9 @@
 
 import re
 from datetime import datetime
+from decimal import Decimal
 from typing import Annotated, Any
 
-from decimal import Decimal
 from pydantic import Field, field_serializer
 from typing_extensions import TypedDict
 
