@@ -1,6 +1,5 @@
 """The npm package: its own checks, and then its tarball as a user installs it."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -8,11 +7,11 @@ import sys
 from contextlib import contextmanager
 
 import httpx2
-import pytest
 from filelock import FileLock
 
 from tests.support.gates import SPENDGATE, clean_environment
 from tests.support.shared import REPOSITORY
+from tests.support.tools import require
 
 PACKAGE = REPOSITORY / "clients" / "typescript"
 # Taken before the fixtures move HOME, where npm keeps its settings and its cache.
@@ -90,8 +89,7 @@ def settings(agent):
 
 # One test, since each step needs the build, and other workers should not idle waiting for it.
 def test_the_package_passes_its_checks_and_works_once_installed(account, tmp_path):
-    if not (shutil.which("node") and shutil.which("npm")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Node is not installed")
+    require("Node", "npm")
     with FileLock(PACKAGE / ".test.lock"):
         install_tools()
         run(PACKAGE, "npm", "pack", "--pack-destination", tmp_path)  # which builds first
