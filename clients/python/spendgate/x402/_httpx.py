@@ -10,7 +10,7 @@ from x402.http.clients.httpx import x402AsyncTransport
 from spendgate import AsyncGate, InvalidInput
 from spendgate.x402._link import Link, link_to
 from spendgate.x402._payer import NOT_PAYING, enlist, payer_for
-from spendgate.x402._purchase import purchasing
+from spendgate.x402._purchase import follows_a_payment, purchasing
 
 Transport = httpx.AsyncBaseTransport
 
@@ -53,9 +53,11 @@ class GuardedTransport(Transport):
         self._paying, self.link = paying, link
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        if follows_a_payment(request, request.extensions):
+            return await self._paying._transport.handle_async_request(request)
         with purchasing(self.link) as purchase:
             response = await self._paying.handle_async_request(request)
-        purchase.answered_by(response)
+        purchase.answered(request, request.extensions, response)
         return response
 
     async def aclose(self) -> None:

@@ -1,7 +1,7 @@
 """A guarded client's connections to its gate."""
 
+import threading
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import anyio
@@ -17,28 +17,44 @@ class Link(Generic[AnyGate]):
 
     def __init__(self, kind: type[AnyGate], given: AnyGate | None) -> None:
         self._kind: type[AnyGate] = kind
-        self._given: AnyGate | None = given
+        self._gate: AnyGate | None = given
+        self._owns_gate = given is None
+        self._reporter: Reporter | None = None
+        self._opening = threading.RLock()  # or racing threads would open some that none closes
         self.identity = _identity(self.gate)  # and a missing key is found now, not at the first 402
 
-    @cached_property
+    @property
     def gate(self) -> AnyGate:
-        return self._given or self._kind()
+        with self._opening:
+            self._gate = self._gate or self._kind()
+            return self._gate
 
-    @cached_property
+    @property
     def reporter(self) -> Reporter:
-        return Reporter(self.gate)
+        with self._opening:
+            self._reporter = self._reporter or Reporter(self.gate)
+            return self._reporter
 
     def close(self) -> None:
-        if reporter := vars(self).pop("reporter", None):
+        reporter, gate = self._let_go()
+        if reporter:
             reporter.close()
-        if self._given is None and (gate := vars(self).pop("gate", None)):
+        if gate:
             gate.close()
 
     async def aclose(self) -> None:
-        if reporter := vars(self).pop("reporter", None):
+        reporter, gate = self._let_go()
+        if reporter:
             await anyio.to_thread.run_sync(reporter.close)
-        if self._given is None and (gate := vars(self).pop("gate", None)):
+        if gate:
             await gate.aclose()
+
+    def _let_go(self) -> tuple[Reporter | None, Any]:
+        with self._opening:
+            reporter, self._reporter, gate = self._reporter, None, None
+            if self._owns_gate:
+                gate, self._gate = self._gate, None
+            return reporter, gate
 
 
 def link_to(kind: type[AnyGate], gate: object, existing: Iterable[Link[Any]]) -> Link[AnyGate]:

@@ -4,7 +4,7 @@ x402's hook before signing sees neither the real URL nor the response. A context
 them, so that tasks and threads which share a client never see one another's.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ from spendgate.x402._link import Link
 
 # It has the wallet approve Permit2 for every token that it will ever hold.
 _UNLIMITED_APPROVAL = "erc20ApprovalGasSponsoring"
+_PAID_REQUEST = "spendgate_paid_request"
 
 Response = httpx.Response | requests.Response
 
@@ -35,9 +36,19 @@ class Purchase:
     receipt: Receipt | None = None
     """Of the latest signature."""
 
-    def answered_by(self, response: Response) -> None:
+    def answered(
+        self, request: object, inherited: MutableMapping[str, Any], response: Response
+    ) -> None:
+        """`inherited` is a part of the request that its library hands on to each redirect."""
         if self.receipt is not None:
             _receipts[response] = self.receipt
+            if response.is_redirect:
+                inherited[_PAID_REQUEST] = request
+
+
+def follows_a_payment(request: object, inherited: MutableMapping[str, Any]) -> bool:
+    """Such a hop is not paid, or a seller could spend a whole budget on one call's redirects."""
+    return inherited.get(_PAID_REQUEST, request) is not request
 
 
 _current: ContextVar[Purchase | None] = ContextVar("purchase", default=None)
@@ -46,7 +57,8 @@ _receipts: WeakKeyDictionary[Response, Receipt] = WeakKeyDictionary()
 
 def receipt_of(response: Response) -> Receipt | None:
     """The allow that paid for this response or for a redirect to it. None if nothing was signed."""
-    for hop in (response, *reversed(response.history)):
+    hops: list[Response] = [*response.history, response]
+    for hop in reversed(hops):
         if hop in _receipts:
             return _receipts[hop]
     return None

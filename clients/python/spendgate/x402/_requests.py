@@ -3,14 +3,14 @@
 from typing import Any
 
 import requests
-from requests.adapters import BaseAdapter
+from requests.adapters import BaseAdapter, HTTPAdapter
 from x402 import x402ClientSync
 from x402.http.clients.requests import x402_requests, x402HTTPAdapter
 
 from spendgate import Gate, InvalidInput
 from spendgate.x402._link import Link, link_to
 from spendgate.x402._payer import NOT_PAYING, enlist, payer_for
-from spendgate.x402._purchase import purchasing
+from spendgate.x402._purchase import follows_a_payment, purchasing
 
 
 def guarded_requests(wallet: Any, gate: Gate | None = None, **options: Any) -> requests.Session:
@@ -43,9 +43,12 @@ class GuardedAdapter(BaseAdapter):
     def send(  # type: ignore[override]  # sessions pass every option by name
         self, request: requests.PreparedRequest, **options: Any
     ) -> requests.Response:
-        with purchasing(self.link) as purchase:
-            response = self._paying.send(request, **options)
-        purchase.answered_by(response)
+        if follows_a_payment(request, request.hooks):
+            response = HTTPAdapter.send(self._paying, request, **options)
+        else:
+            with purchasing(self.link) as purchase:
+                response = self._paying.send(request, **options)
+            purchase.answered(request, request.hooks, response)
         response.connection = self  # type: ignore[assignment]  # digest auth resends through it
         return response
 
