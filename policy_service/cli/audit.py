@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from policy_service.cli import report, watch
 from policy_service.cli.audit_options import (
     KeysFile,
     PublicKeyText,
@@ -23,6 +24,8 @@ from policy_service.cli.progress import progress_bar
 from spendgate import Owner
 
 app = typer.Typer(no_args_is_help=True, help="Export the ledger and check it offline.")
+app.add_typer(watch.app)
+app.add_typer(report.app)
 
 
 @app.command()

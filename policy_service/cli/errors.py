@@ -8,8 +8,9 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from policy_service.cli.output import note, plain
+from policy_service.cli.output import note
 from policy_service.folder import CannotStart
+from policy_service.inert import plain
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate import InvalidInput, RequestRefused, SpendgateError
 

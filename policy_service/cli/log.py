@@ -1,9 +1,7 @@
 """`spendgate log`."""
 
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +10,7 @@ import typer
 
 from policy_service.cli.connection import Need, connect
 from policy_service.cli.errors import Failure, Misuse, blaming
-from policy_service.cli.options import DataDir
+from policy_service.cli.options import DataDir, Since, Until
 from policy_service.cli.output import Table, local_time, money, note, say_json, warn
 from spendgate import GateUnavailable
 from spendgate.models import Account, Decision
@@ -21,17 +19,6 @@ app = typer.Typer()
 
 _POLL_S = 0.5
 _PAGE_ITEMS = 500
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
-_TIME_HELP = "2030-01-31, 2030-01-31T09:00 (local unless it has an offset), or 90m, 2h, 7d ago"
-
-
-def _moment(text: str) -> datetime:
-    try:
-        if ago := re.fullmatch(r"([0-9]+)([smhd])", text):
-            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
-        return datetime.fromisoformat(text).astimezone(UTC)
-    except (ValueError, OverflowError):
-        raise typer.BadParameter(f"must be a time such as {_TIME_HELP}") from None
 
 
 @app.command()
@@ -41,13 +28,8 @@ def log(
     ] = False,
     agent: Annotated[str | None, typer.Option(help="Only this agent's, by name or id.")] = None,
     outcome: Annotated[Literal["allow", "deny"] | None, typer.Option(help="Only these.")] = None,
-    since: Annotated[
-        datetime | None,
-        typer.Option(parser=_moment, metavar="TIME", help=f"From this time: {_TIME_HELP}."),
-    ] = None,
-    until: Annotated[
-        datetime | None, typer.Option(parser=_moment, metavar="TIME", help="Before this time.")
-    ] = None,
+    since: Since = None,
+    until: Until = None,
     limit: Annotated[
         int, typer.Option("--limit", "-n", min=0, max=10**9, help="How many of the latest.")
     ] = 50,

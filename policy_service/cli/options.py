@@ -1,14 +1,16 @@
 """Arguments and options that several commands share."""
 
+import re
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from policy_service.cli.errors import Failure
-from policy_service.cli.output import plain
 from policy_service.folder import DEFAULT_DATA_DIR
+from policy_service.inert import plain
 
 
 def _folder_path(text: str) -> Path:
@@ -17,6 +19,27 @@ def _folder_path(text: str) -> Path:
     return Path(text)
 
 
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_TIME_HELP = "2030-01-31, 2030-01-31T09:00 (local unless it has an offset), or 90m, 2h, 7d ago"
+
+
+def _moment(text: str) -> datetime:
+    try:
+        if ago := re.fullmatch(r"([0-9]+)([smhd])", text):
+            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        return datetime.fromisoformat(text).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise typer.BadParameter(f"must be a time such as {_TIME_HELP}") from None
+
+
+Since = Annotated[
+    datetime | None,
+    typer.Option("--since", parser=_moment, metavar="TIME", help=f"From this time: {_TIME_HELP}."),
+]
+Until = Annotated[
+    datetime | None,
+    typer.Option("--until", parser=_moment, metavar="TIME", help="Before this time."),
+]
 DataDir = Annotated[
     Path | None,
     typer.Option(

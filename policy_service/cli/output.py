@@ -12,16 +12,11 @@ from typing import TextIO
 import typer
 from pydantic_core import to_jsonable_python
 
+from policy_service.inert import plain
+
 NOTHING = "-"
 
 _COLOURS = {"active": "green", "allow": "green", "deny": "red", "frozen": "cyan", "revoked": "red"}
-
-
-def plain(text: str) -> str:
-    """Text that cannot steer a terminal: escapes, line breaks and bidi controls are spelt out."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def say(line: str = "", colour: str | None = None) -> None:

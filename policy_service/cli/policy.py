@@ -8,7 +8,8 @@ from policy_service.cli import policy_input as given
 from policy_service.cli.connection import Need, connect
 from policy_service.cli.errors import Misuse, blaming
 from policy_service.cli.options import Agent, AsJson, DataDir
-from policy_service.cli.output import Table, local_time, money, say, say_json
+from policy_service.cli.output import Table, local_time, say, say_json
+from policy_service.policy_words import differences
 from spendgate.models import Policy
 
 app = typer.Typer(no_args_is_help=True, help="Set and read agents' spending policies.")
@@ -103,22 +104,5 @@ def history(agent: Agent, as_json: AsJson = False, data_dir: DataDir = None) -> 
     )
 
 
-def _terms(policy: Policy) -> dict[str, str]:
-    return {
-        "per purchase": money(policy.per_tx_max, policy.currency),
-        "daily": money(policy.daily_max, policy.currency),
-        "day": f"calendar day in {policy.timezone}" if policy.timezone else "any 24 hours",
-        "domains": ", ".join(policy.allowed_domains) or "none",
-        "x402 validity": "8 days"
-        if policy.max_validity_s is None
-        else f"{policy.max_validity_s} s",
-    }
-
-
 def _changes(before: Policy | None, after: Policy) -> list[str]:
-    new = _terms(after)
-    if before is None:
-        return [f"{name}: {value}" for name, value in new.items()]
-    old = _terms(before)
-    changed = [f"{name}: {old[name]} -> {new[name]}" for name in new if old[name] != new[name]]
-    return changed or ["the same as before"]
+    return [str(each) for each in differences(before, after)] or ["the same as before"]

@@ -69,7 +69,7 @@ def changed_policy(base: Policy | None, change: PolicyChange) -> Policy:
         )
         fields["allowed_domains"] = list(dict.fromkeys(entries))
     if named.get("timezone") is not None:
-        fields["timezone"] = parse_field("timezone", _time_zone, named["timezone"])
+        fields["timezone"] = parse_field("timezone", normal_time_zone, named["timezone"])
     return Policy(**fields)
 
 
@@ -87,7 +87,7 @@ def _cap(name: str, named: Mapping[str, Any], currency: str) -> str:
     return money.format_micros(micros, currency)
 
 
-def _time_zone(text: str) -> str:
+def normal_time_zone(text: str) -> str:
     name = _time_zones().get(text.strip().lower())
     if name is None:
         raise ValueError("must be an IANA time zone, such as Asia/Tokyo or UTC")

@@ -2,6 +2,7 @@
 
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Connection, type ConnectionOptions } from "./connection.js";
+import { Journal } from "./journal.js";
 import { TrustedKeys } from "./keys.js";
 import { Question, type Spend } from "./question.js";
 import { acceptAllow, type Receipt } from "./receipt.js";
@@ -23,6 +24,8 @@ export interface GateOptions extends ConnectionOptions {
    * gate's published keys are trusted.
    */
   publicKey?: string;
+  /** A file to which every verified receipt is added. Default: SPENDGATE_JOURNAL. */
+  journal?: string;
 }
 
 /** What the seller said of a payment. */
@@ -36,12 +39,15 @@ export interface SettlementReport {
 export class Gate {
   readonly #gate: Connection;
   readonly #keys: TrustedKeys;
+  readonly #journal: Journal | undefined;
   readonly #reporting = new Set<Promise<unknown>>();
 
-  constructor({ publicKey, ...connection }: GateOptions = {}) {
+  constructor({ publicKey, journal, ...connection }: GateOptions = {}) {
     this.#gate = new Connection(connection);
     const pinned = publicKey ?? (process.env.SPENDGATE_PUBLIC_KEY || undefined);
     this.#keys = new TrustedKeys(this.#gate, pinned);
+    const journalPath = journal || process.env.SPENDGATE_JOURNAL;
+    this.#journal = journalPath ? new Journal(journalPath) : undefined;
   }
 
   /** Resolves to a verified allow for one payment. Otherwise it throws a `SpendgateError`. */
@@ -53,7 +59,7 @@ export class Gate {
       ({ receipt }) => typeof receipt === "string",
       question.body,
     );
-    return acceptAllow(reply, this.#keys, question);
+    return acceptAllow(reply, this.#keys, question, this.#journal);
   }
 
   /** Records what the seller said of the payment. It never gives budget back. */

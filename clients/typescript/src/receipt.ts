@@ -3,6 +3,7 @@
 import { compactVerify, errors } from "jose";
 import { isCanonicalBase64url } from "./base64url.js";
 import { InvalidInput, InvalidReceipt, SpendDenied, SpendgateError } from "./errors.js";
+import type { Journal } from "./journal.js";
 import type { TrustedKeys } from "./keys.js";
 import type { Question } from "./question.js";
 import type { SpendReply, Terms } from "./wire.js";
@@ -46,12 +47,14 @@ export async function acceptAllow(
   reply: SpendReply,
   keys: TrustedKeys,
   question: Question,
+  journal: Journal | undefined,
 ): Promise<Receipt> {
   try {
     const claims = await verifiedClaims(reply.receipt, keys);
     if (!question.isAnsweredBy(claims)) {
       throw new InvalidReceipt("The receipt answers another request.");
     }
+    journal?.keep(reply.receipt);
     return liveAllow(claims, reply);
   } catch (cause) {
     if (cause instanceof SpendgateError && !(cause instanceof InvalidInput)) throw cause;
@@ -74,6 +77,7 @@ async function verifiedClaims(jws: string, keys: TrustedKeys): Promise<ReceiptCl
   if (!plainHeader || protectedHeader.typ !== RECEIPT_TYPE || claims.kind !== "decision") {
     throw new InvalidReceipt("The gate's answer is signed, but is not a receipt.");
   }
+  keys.checkInOffice(String(protectedHeader.kid), Math.max(Number(claims.iat), claims.exp ?? 0));
   if (claims.v !== FORMAT_VERSION) {
     throw new InvalidReceipt(`The receipt has format ${claims.v}. Upgrade this SDK to read it.`);
   }

@@ -38,7 +38,7 @@ export async function startGate() {
     assert.ok(server.exitCode === null && waits < 3000, "the gate did not start");
     await sleep(20);
   }
-  const { url } = JSON.parse(read("serving.json"));
+  const { url, operator_key } = JSON.parse(read("serving.json"));
 
   async function asOwner(method, path, body) {
     const headers = { authorization: `Bearer ${read("owner.key")}` };
@@ -51,6 +51,12 @@ export async function startGate() {
   return {
     url,
     asOwner,
+    folder,
+    async rotateSigningKey() {
+      const headers = { authorization: `Bearer ${operator_key}` };
+      const path = "/v1/operator/signing_key/rotate";
+      assert.ok((await fetch(url + path, { method: "POST", headers })).ok);
+    },
     signingKey: JSON.parse(read("signing.key")),
     /** Capped at $1 a purchase and $5 a day. 127.0.0.1 is listed, and localhost is not. */
     async agent(policy = {}) {
