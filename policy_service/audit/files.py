@@ -1,6 +1,7 @@
 """The files that an auditor holds: exports, checkpoints, receipts and keys."""
 
 import json
+import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from spendgate.trust import TrustedKeys
 
 MAX_LINE_BYTES = 2 * 1024 * 1024  # several times the longest entry that a gate can write
 _MAX_SMALL_FILE_BYTES = 1024 * 1024
+_UTF16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
+_JWS_START = b"eyJ"
 
 
 def write_export(file: BinaryIO, entries: Iterable[str], checkpoint: str) -> None:
@@ -24,13 +27,15 @@ def write_export(file: BinaryIO, entries: Iterable[str], checkpoint: str) -> Non
 
 def _lines(file: BinaryIO, refuse: Callable[[str], Exception]) -> Iterator[bytes]:
     line = file.readline(MAX_LINE_BYTES)
-    if line.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+    if line.startswith(_UTF16_MARKS):
         raise refuse("the file is in UTF-16; save it as UTF-8")
     line = line.removeprefix(BOM_UTF8)
     while line:
         if len(line) == MAX_LINE_BYTES:
             raise refuse(f"a line is longer than {MAX_LINE_BYTES:,} bytes, which no entry is")
-        yield line.strip()
+        if b"\r" in (line := line.strip()):
+            raise refuse("its lines end in a bare CR; save it with LF or CRLF line ends")
+        yield line
         line = file.readline(MAX_LINE_BYTES)
 
 
@@ -40,27 +45,39 @@ class Export:
     def __init__(self, file: BinaryIO, on_bytes: Callable[[int], object] = lambda _: None) -> None:
         self._file = file
         self._on_bytes = on_bytes
+        self._note_start = b""
 
     def entries(self) -> Iterator[bytes]:
-        done_bytes = 0
+        done_bytes, after_gap = 0, False
         for line in _lines(self._file, lambda fault: Finding(Check.FORM, fault)):
-            if line:
-                done_bytes += len(line) + 1
+            if not line:
+                after_gap = done_bytes > 0
+            elif after_gap and not line.startswith(_JWS_START):
+                self._note_start = line + b"\n"
+                return
+            else:
+                done_bytes, after_gap = done_bytes + len(line) + 1, False
                 self._on_bytes(done_bytes)
                 yield line
-            elif done_bytes:
-                return
 
     def checkpoint(self) -> str:
-        note = as_note(self._file.read(_MAX_SMALL_FILE_BYTES))
-        if not note.strip():
+        if not self._note_start:
             raise Finding(Check.FORM, "the file ends without a checkpoint, so it was cut short")
-        return note
+        rest = self._file.read(_MAX_SMALL_FILE_BYTES + 1)
+        if len(rest) > _MAX_SMALL_FILE_BYTES:
+            raise Finding(Check.FORM, "more follows the entries than a checkpoint")
+        return as_note(self._note_start + rest)
+
+
+def as_text(data: bytes, name: str) -> str:
+    if data.startswith(_UTF16_MARKS):
+        raise InvalidInput((name, "is in UTF-16; save it as UTF-8"))
+    return data.decode("utf-8-sig", errors="replace")
 
 
 def as_note(data: bytes) -> str:
     """A signed note as it was signed, whatever an editor did to the ends of its lines."""
-    lines = data.decode("utf-8-sig", errors="replace").strip().split("\n")
+    lines = re.split(r"\r*\n|\r", as_text(data, "the checkpoint").strip())
     return "".join(f"{line.strip()}\n" for line in lines)
 
 

@@ -41,3 +41,15 @@ def verify_place(
         detail = f"the proof does not place it in {checkpoint.origin}: {error}"
         raise Finding(Check.RECEIPTS, detail, receipt["seq"]) from None
     return checkpoint
+
+
+def rests_on_retired_key(token: str, proof: InclusionProof | None, trusted: TrustedKeys) -> bool:
+    """Whether a thief of a retired key could have made all this, with an earlier date."""
+    if jws.verify(token, trusted.by_id).key_id not in trusted.retired:
+        return False
+    in_office = [key for key_id, key in trusted.by_id.items() if key_id not in trusted.retired]
+    try:
+        Checkpoint.open((proof and proof.checkpoint) or "", in_office)
+    except BadNote:
+        return True
+    return False

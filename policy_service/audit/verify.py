@@ -55,11 +55,13 @@ def verify(
     at_since = None
     outcomes: Counter[str] = Counter()
     restores = []
+    allows_ahead = 0
 
     # 1 to 5
     for entry, hashes in replay.entries(export.entries()):
         if entry["kind"] == "decision":
             outcomes[entry["decision"]] += 1
+            allows_ahead += entry.get("exp", entry["iat"]) < entry["iat"]
         elif entry["kind"] == "ledger_restored":
             restores.append(entry["seq"])
         if entry["seq"] + 1 == since_size:
@@ -71,6 +73,7 @@ def verify(
     # 6
     checkpoint = _opened(export.checkpoint(), keys[-1:], Check.CHECKPOINT)
     _check_covers(checkpoint, replay.checkpoint())
+    _check_in_office(trusted, keys[-1], replay.state.time_s)
     passed = [check for check in Check if check.number <= Check.CHECKPOINT.number]
 
     # 7
@@ -93,11 +96,15 @@ def verify(
     ]
     if jws.key_id(keys[-1]) in trusted.retired:
         unproved.append("That the export is recent: it ends under a key that is now retired.")
-    if since is None and receipts is None:
+    if allows_ahead:
         unproved.append(
-            "That the signing key's holder has not rewritten history: give --since or --receipts."
+            f"That {allows_ahead:,} allows kept to their caps in real time: ledger time, on which "
+            "caps run, was ahead of the gate's clock."
         )
+    if since_size != checkpoint.size:
+        unproved.append(_open_to_rewriting(since_size, kept.count))
     unproved += [
+        "That the holder of each key asked for the entries in its name: only the gate signs.",
         "That nothing followed this checkpoint, or that the gate's clock was right.",
         "That agents asked the gate before every payment, or paid no more than they asked for.",
     ]
@@ -112,6 +119,16 @@ def verify(
         passed,
         unproved,
     )
+
+
+def _open_to_rewriting(since_size: int | None, kept_receipts: int) -> str:
+    """A checkpoint holds only the entries before it, and a receipt only itself."""
+    doubt = "That the signing key's holder has not rewritten history"
+    if since_size is not None:
+        doubt += f" from entry {since_size} on"
+    if kept_receipts:
+        return f"{doubt}, other than the kept receipts."
+    return f"{doubt}: give --since or --receipts." if since_size is None else f"{doubt}."
 
 
 def _stated_size(note: str | None) -> int | None:
@@ -137,6 +154,14 @@ def _check_covers(signed: Checkpoint, found: Checkpoint) -> None:
         raise Finding(Check.CHECKPOINT, detail, min(signed.size, found.size))
     if signed.root != found.root:
         raise Finding(Check.CHECKPOINT, "its root is that of other entries, so the ledger forked")
+
+
+def _check_in_office(trusted: TrustedKeys, key: VerifyKey, last_entry_s: int) -> None:
+    """Or a retired key's thief could sign entries with another key, and hand over to it last."""
+    try:
+        trusted.check_in_office(jws.key_id(key), {"iat": last_entry_s})
+    except jws.BadSignature as error:
+        raise Finding(Check.CHECKPOINT, f"the checkpoint is refused: {error}") from None
 
 
 def _check_extends(replay: Replay, earlier: Checkpoint, found: Checkpoint | None) -> None:

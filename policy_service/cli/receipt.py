@@ -40,7 +40,7 @@ def proof(
     with connect(data_dir, Need.READ) as link:
         found = link.owner.inclusion_proof(link.owner.decision(wanted).seq)
         key_set = link.owner.key_set()  # its handovers lead from a trusted key to today's
-    say_json({**dict(found), **dict(key_set)}, indent=2)
+    say_json({**dict(found), "keys": key_set.keys}, indent=2)
 
 
 @app.command()
@@ -61,7 +61,7 @@ def verify(
 
     Example: spendgate receipt verify receipt.txt --keys jwks.json --proof proof.json
     """
-    from policy_service.audit.receipt import verify_place, verify_receipt
+    from policy_service.audit.receipt import rests_on_retired_key, verify_place, verify_receipt
 
     trusted, token = trusted_keys(keys, public_key), _token(receipt)
     found = None if proof is None else _read_proof(proof)
@@ -70,10 +70,12 @@ def verify(
         claims = verify_receipt(token, trusted)
         placed = found and verify_place(token, claims, found, trusted)
     name = receipt_id(claims["iss"], claims["seq"])
+    unproved = [] if placed else ["That it is in the ledger. Give --proof."]
+    if rests_on_retired_key(token, found, trusted):
+        unproved.append("That it was signed before its key was retired. Give a new --proof.")
     if as_json:
-        say_json(
-            {"verified": True, "receipt_id": name, "in_ledger": bool(placed), "claims": claims}
-        )
+        verdict = {"verified": True, "receipt_id": name, "in_ledger": bool(placed)}
+        say_json({**verdict, "not_proved": unproved, "claims": claims})
         return
     when = local_time(datetime.fromtimestamp(claims["iat"], UTC))
     why = f" ({', '.join(claims['reasons'])})" if claims["reasons"] else ""
@@ -82,17 +84,17 @@ def verify(
     say(f"{claims['credential_id']} asked to pay {price} to {claims['domain']} at {when}.")
     if placed:
         say(f"It is entry {claims['seq']} of the {placed.size:,} in {placed.origin}.", "green")
-    else:
-        say("Not proved: that it is in the ledger. Give --proof.")
+    for doubt in unproved:
+        say(f"Not proved: {doubt}")
 
 
 def _token(argument: str) -> str:
-    from policy_service.audit.files import read_small
+    from policy_service.audit.files import as_text, read_small
 
     if argument.strip().startswith("eyJ") and argument.count(".") == 2:
         return argument.strip()
     data = sys.stdin.buffer.read(1024 * 1024) if argument == "-" else read_small(Path(argument))
-    words = data.decode("utf-8-sig", errors="replace").split()
+    words = as_text(data, argument).split()
     if len(words) != 1:
         raise Misuse(
             f"{argument} must hold one receipt and nothing else. For a journal of many, use "

@@ -5,12 +5,14 @@ import secrets
 import shutil
 import sqlite3
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from policy_service.folder import FIRST_ACCOUNT, DataFolder, sync_folder, write_secret
 from policy_service.gate.startup import open_gate
 from policy_service.store.database import BACKUP_TABLE, read_only_uri
+from policy_service.store.tables import UnsignedDenialsRow, table_of
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate.models import IssuedKey
 
@@ -58,7 +60,8 @@ def restore(backup: Path, folder: DataFolder) -> dict[str, list[IssuedKey]]:
         with tempfile.TemporaryDirectory(dir=folder.path, prefix=".restoring.") as scratch:
             staged = DataFolder(Path(scratch))
             _unpack(backup, staged)
-            issued = asyncio.run(_begin_again(staged))
+            with _holding_back_denials(staged):
+                issued = asyncio.run(_begin_again(staged))
             owner = next(key for key in issued[FIRST_ACCOUNT] if key.role == "owner")
             write_secret(staged.owner_key, owner.key)
             for source, target in zip(_files(staged), _files(folder), strict=True):
@@ -91,6 +94,17 @@ def _unpack(backup: Path, staged: DataFolder) -> None:
             f"{backup} is damaged, or `spendgate backup` did not make it ({error})."
         ) from None
     write_secret(staged.signing_key, signing_key)
+
+
+@contextmanager
+def _holding_back_denials(staged: DataFolder) -> Iterator[None]:
+    """An opening gate records these at once, which would give the old origin a second history."""
+    table = table_of(UnsignedDenialsRow).name
+    with closing(sqlite3.connect(staged.database)) as copy, copy:
+        rows = copy.execute(f"DELETE FROM {table} RETURNING *").fetchall()
+    yield
+    with closing(sqlite3.connect(staged.database)) as copy, copy:
+        copy.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
 
 
 async def _begin_again(staged: DataFolder) -> dict[str, list[IssuedKey]]:

@@ -23,5 +23,14 @@ class Journal:
             raise SpendgateError(f"The receipt could not be kept, so do not pay: {error}") from None
 
     def _append(self, line: bytes) -> None:
-        with open(self._path, "ab", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+        with open(self._path, "a+b", opener=_private) as file:
+            # A full disk can leave half a line, which must not take this receipt with it.
+            if line and file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":
+                    line = b"\n" + line
             file.write(line)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -51,7 +51,10 @@ class TrustedKeys:
             case {"public_key": str(text), "iat": int(at_s)} if (
                 token_type == jws.HANDOVER_TYPE and old_id not in self.retired
             ):
-                key = jws.parse_public_key(text)
+                try:
+                    key = jws.parse_public_key(text)
+                except ValueError:
+                    return True  # it leads nowhere
                 self.by_id[jws.key_id(key)] = key
                 self.retired[old_id] = Retirement(at_s, jws.key_id(key))
         return True
