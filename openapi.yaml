@@ -151,6 +151,72 @@ paths:
       - key: []
       x-roles:
       - agent
+  /v1/check_spend:
+    post:
+      tags:
+      - Spending
+      summary: Check Spend
+      description: 'A dry run: what would stand in this purchase''s way now. It is no leave to pay.'
+      operationId: check_spend
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SpendRequest'
+            examples:
+              by_url:
+                value:
+                  url: https://api.example.com/search
+                  amount: '1.00'
+                  currency: USD
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SpendCheck'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
   /v1/budget:
     get:
       tags:
@@ -466,6 +532,21 @@ paths:
                   daily_max_minor: 500
                   allowed_domains:
                   - api.example.com
+              with_further_rules:
+                value:
+                  currency: USD
+                  per_tx_max_minor: 100
+                  daily_max_minor: 500
+                  allowed_domains:
+                  - api.example.com
+                  limits:
+                  - window: 1h
+                    max_count: 100
+                    per_domain: true
+                  repeat_brake:
+                    count: 3
+                    window: 10m
+                  approval_above: '0.50'
               calendar_day:
                 value:
                   currency: USD
@@ -837,6 +918,528 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '404':
           description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}/policy/backtest:
+    post:
+      tags:
+      - Credentials
+      summary: Backtest Spend Policy
+      description: Which past decisions a change to the policy would have changed. It records nothing.
+      operationId: backtest_spend_policy
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BacktestInput'
+            examples:
+              a_lower_cap:
+                value:
+                  change:
+                    daily_max: '2'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Backtest'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/account/policy:
+    get:
+      tags:
+      - Account policy
+      summary: Get Account Policy
+      description: The policy in force.
+      operationId: get_account_policy
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AccountPolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+    put:
+      tags:
+      - Account policy
+      summary: Set Account Policy
+      description: Replace the whole policy with a new version. One with only a currency limits nothing.
+      operationId: set_account_policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AccountPolicyChange'
+            examples:
+              a_shared_cap:
+                value:
+                  currency: USD
+                  daily_max: '50'
+                  limits:
+                  - window: month
+                    max: 500
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AccountPolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+    patch:
+      tags:
+      - Account policy
+      summary: Change Account Policy
+      description: Make a new version that differs only in the named fields.
+      operationId: change_account_policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AccountPolicyChange'
+            examples:
+              a_shared_cap:
+                value:
+                  currency: USD
+                  daily_max: '50'
+                  limits:
+                  - window: month
+                    max: 500
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AccountPolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/account/policy/versions:
+    get:
+      tags:
+      - Account policy
+      summary: List Account Policy Versions
+      description: Every version of the policy, oldest first.
+      operationId: list_account_policy_versions
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_AccountPolicyVersion_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/account/policy/versions/{version}:
+    get:
+      tags:
+      - Account policy
+      summary: Get Account Policy Version
+      description: One version of the policy, counted from 1.
+      operationId: get_account_policy_version
+      parameters:
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AccountPolicyVersion'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/account/policy/backtest:
+    post:
+      tags:
+      - Account policy
+      summary: Backtest Account Policy
+      description: Which past decisions a change to the policy would have changed. It records nothing.
+      operationId: backtest_account_policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AccountBacktestInput'
+            examples:
+              a_shared_cap:
+                value:
+                  change:
+                    currency: USD
+                    daily_max: '50'
+                    limits:
+                    - window: month
+                      max: 500
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Backtest'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
           content:
             application/problem+json:
               schema:
@@ -1311,6 +1914,729 @@ paths:
       - key: []
       x-roles:
       - owner
+  /v1/approvals:
+    get:
+      tags:
+      - Approvals
+      summary: List Approvals
+      description: Requests for approval, newest first.
+      operationId: list_approvals
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: pending
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only those that wait for an answer.
+          default: true
+          title: Pending
+        description: Only those that wait for an answer.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Approval_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/approvals/{approval_id}:
+    get:
+      tags:
+      - Approvals
+      summary: Get Approval
+      description: One request. An agent can read its own, and must ask to spend again once it is approved.
+      operationId: get_approval
+      parameters:
+      - name: approval_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Approval Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+      - agent
+  /v1/approvals/{approval_id}/approve:
+    post:
+      tags:
+      - Approvals
+      summary: Approve Spend
+      description: Approve these exact terms, once. Caps and stops still apply.
+      operationId: approve_spend
+      parameters:
+      - name: approval_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Approval Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/approvals/{approval_id}/reject:
+    post:
+      tags:
+      - Approvals
+      summary: Reject Spend
+      description: Reject a request, or withdraw an approval that has not been used.
+      operationId: reject_spend
+      parameters:
+      - name: approval_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Approval Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/decisions/{receipt_id}/release:
+    post:
+      tags:
+      - Approvals
+      summary: Release Spend
+      description: Give back all or part of an allow that was not paid. A repeat writes nothing.
+      operationId: release_spend
+      parameters:
+      - name: receipt_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Receipt Id
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/ReleaseInput'
+              - type: 'null'
+              title: Wanted
+            examples:
+              part:
+                value:
+                  amount: '0.40'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Release'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/alerts/destinations:
+    get:
+      tags:
+      - Alerts
+      summary: List Alert Destinations
+      description: Where alerts go.
+      operationId: list_alert_destinations
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Destination_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+    post:
+      tags:
+      - Alerts
+      summary: Add Alert Destination
+      description: Send every alert from now on to this address, as a Standard Webhook.
+      operationId: add_alert_destination
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DestinationInput'
+            examples:
+              a_webhook:
+                value:
+                  url: https://hooks.example.com/spendgate
+        required: true
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AddedDestination'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/alerts/destinations/{destination_id}:
+    delete:
+      tags:
+      - Alerts
+      summary: Remove Alert Destination
+      description: Forget a destination, and give up the alerts that still wait for it.
+      operationId: remove_alert_destination
+      parameters:
+      - name: destination_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Destination Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Destination'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/alerts/destinations/{destination_id}/test:
+    post:
+      tags:
+      - Alerts
+      summary: Send Test Alert
+      description: Queue a harmless alert for one destination.
+      operationId: send_test_alert
+      parameters:
+      - name: destination_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Destination Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/alerts/deliveries:
+    get:
+      tags:
+      - Alerts
+      summary: List Alert Deliveries
+      description: The latest 10,000 alerts and what became of each, newest first.
+      operationId: list_alert_deliveries
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Delivery_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
   /v1/keys:
     post:
       tags:
@@ -2848,6 +4174,18 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Stop'
           - type: 'null'
+        policy_version:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Policy Version
+          description: Of the policy that all its credentials share.
+        usage:
+          items:
+            $ref: '#/components/schemas/Usage'
+          type: array
+          title: Usage
+          description: Each of that policy's limits that is not by domain.
         ledger_size:
           type: integer
           title: Ledger Size
@@ -2866,10 +4204,29 @@ components:
       - origin
       - state
       - stop
+      - policy_version
+      - usage
       - ledger_size
       - ledger_time
       - clock_behind_s
       title: Account
+    AccountBacktestInput:
+      properties:
+        since:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Since
+          description: When the draft would have taken force. By default, when the version now in force
+            did.
+        change:
+          $ref: '#/components/schemas/AccountPolicyChange'
+      additionalProperties: false
+      type: object
+      required:
+      - change
+      title: AccountBacktestInput
     AccountInput:
       properties:
         name:
@@ -2884,6 +4241,133 @@ components:
       required:
       - name
       title: AccountInput
+    AccountPolicy:
+      properties:
+        currency:
+          type: string
+          title: Currency
+        daily_max:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Daily Max
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+        limits:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Limit'
+            type: array
+          - type: 'null'
+          title: Limits
+        blocked_domains:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Blocked Domains
+      type: object
+      required:
+      - currency
+      title: AccountPolicy
+      description: In the normal form that the ledger records. It is also valid as input.
+    AccountPolicyChange:
+      properties:
+        currency:
+          anyOf:
+          - type: string
+            maxLength: 16
+            examples:
+            - USD
+          - type: 'null'
+          title: Currency
+          description: ISO 4217. A credential keeps its first currency.
+        daily_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Max
+          description: The most that a day's purchases may cost, in major units.
+        daily_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Max Minor
+          description: The same in minor units (cents). Give one of the two.
+        timezone:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Timezone
+          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        limits:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/LimitInput'
+            type: array
+            maxItems: 20
+          - type: 'null'
+          title: Limits
+          description: Further limits. Each counts what was spent before it was set.
+        blocked_domains:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Blocked Domains
+          description: Denied even if allowed. Written as allowed domains are.
+        expected_version:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Expected Version
+          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+      additionalProperties: false
+      type: object
+      title: AccountPolicyChange
+      description: Limits that all of an account's credentials share. A first one needs a currency.
+      examples:
+      - currency: USD
+        daily_max: '50'
+    AccountPolicyVersion:
+      properties:
+        version:
+          type: integer
+          title: Version
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        created_by:
+          type: string
+          title: Created By
+          description: The id of the key that set it.
+        policy:
+          $ref: '#/components/schemas/AccountPolicy'
+      type: object
+      required:
+      - version
+      - created_at
+      - created_by
+      - policy
+      title: AccountPolicyVersion
     AccountSummary:
       properties:
         name:
@@ -2901,6 +4385,113 @@ components:
       - origin
       - ledger_size
       title: AccountSummary
+    AddedDestination:
+      properties:
+        destination_id:
+          type: string
+          title: Destination Id
+        host:
+          type: string
+          title: Host
+          description: The rest of the address may be a secret, and is not shown.
+        format:
+          type: string
+          enum:
+          - standard
+          - slack
+          title: Format
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        secret:
+          type: string
+          title: Secret
+          description: For checking signatures. It is shown this once.
+      type: object
+      required:
+      - destination_id
+      - host
+      - format
+      - created_at
+      - secret
+      title: AddedDestination
+    Approval:
+      properties:
+        approval_id:
+          type: string
+          title: Approval Id
+        state:
+          type: string
+          enum:
+          - pending
+          - approved
+          - rejected
+          - used
+          - expired
+          - superseded
+          title: State
+          description: '`superseded`: it is over, and the same purchase has been asked for since.'
+        credential_id:
+          type: string
+          title: Credential Id
+        credential_name:
+          type: string
+          title: Credential Name
+        amount:
+          type: string
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+          title: Amount
+          examples:
+          - '1.00'
+        currency:
+          type: string
+          title: Currency
+        domain:
+          type: string
+          title: Domain
+        x402:
+          anyOf:
+          - $ref: '#/components/schemas/Terms'
+          - type: 'null'
+        path:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Path
+          description: Null once erased, and to auditors.
+        memo:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Memo
+          description: The agent's own words. Null as `path` is.
+        requested_at:
+          type: string
+          format: date-time
+          title: Requested At
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: When the request or its answer runs out.
+      type: object
+      required:
+      - approval_id
+      - state
+      - credential_id
+      - credential_name
+      - amount
+      - currency
+      - domain
+      - x402
+      - path
+      - memo
+      - requested_at
+      - expires_at
+      title: Approval
     Asset:
       properties:
         network:
@@ -2985,6 +4576,88 @@ components:
       - network
       - asset
       title: AssetName
+    Backtest:
+      properties:
+        since:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Since
+          description: When the draft took force in the replay.
+        decisions:
+          type: integer
+          title: Decisions
+          description: How many of its own it judged again.
+        newly_denied:
+          $ref: '#/components/schemas/Tally'
+        newly_allowed:
+          $ref: '#/components/schemas/Tally'
+        changes:
+          items:
+            $ref: '#/components/schemas/ChangedDecision'
+          type: array
+          title: Changes
+          description: The first 1,000, oldest first.
+      type: object
+      required:
+      - since
+      - decisions
+      - newly_denied
+      - newly_allowed
+      - changes
+      title: Backtest
+    BacktestInput:
+      properties:
+        since:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Since
+          description: When the draft would have taken force. By default, when the version now in force
+            did.
+        change:
+          $ref: '#/components/schemas/PolicyChange'
+          description: How the draft differs from the policy in force.
+      additionalProperties: false
+      type: object
+      required:
+      - change
+      title: BacktestInput
+    Brake:
+      properties:
+        count:
+          type: integer
+          title: Count
+        window:
+          type: string
+          title: Window
+      type: object
+      required:
+      - count
+      - window
+      title: Brake
+    BrakeInput:
+      properties:
+        count:
+          type: integer
+          maximum: 500.0
+          minimum: 1.0
+          title: Count
+        window:
+          type: string
+          maxLength: 16
+          title: Window
+          description: Rolling, from `1m` to `31d`.
+          examples:
+          - 10m
+      additionalProperties: false
+      type: object
+      required:
+      - count
+      - window
+      title: BrakeInput
     Budget:
       properties:
         credential_id:
@@ -3033,6 +4706,12 @@ components:
           - type: 'null'
           title: Remaining
           description: What the tightest running cap has left.
+        usage:
+          items:
+            $ref: '#/components/schemas/Usage'
+          type: array
+          title: Usage
+          description: Each of its own limits that is not by domain.
       type: object
       required:
       - credential_id
@@ -3043,7 +4722,59 @@ components:
       - currency
       - spent
       - remaining
+      - usage
       title: Budget
+    ChangedDecision:
+      properties:
+        seq:
+          type: integer
+          title: Seq
+        decided_at:
+          type: string
+          format: date-time
+          title: Decided At
+        credential_name:
+          type: string
+          title: Credential Name
+        domain:
+          type: string
+          title: Domain
+        amount:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Amount
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+        would_be:
+          type: string
+          enum:
+          - allow
+          - deny
+          title: Would Be
+        reasons:
+          items:
+            type: string
+          type: array
+          title: Reasons
+          description: Why it would be denied, or else why it was.
+      type: object
+      required:
+      - seq
+      - decided_at
+      - credential_name
+      - domain
+      - amount
+      - currency
+      - would_be
+      - reasons
+      title: ChangedDecision
     Collectable:
       properties:
         amounts:
@@ -3135,6 +4866,12 @@ components:
           - type: 'null'
           title: Remaining
           description: What the tightest running cap has left.
+        usage:
+          items:
+            $ref: '#/components/schemas/Usage'
+          type: array
+          title: Usage
+          description: Each of its own limits that is not by domain.
         created_at:
           type: string
           format: date-time
@@ -3154,6 +4891,7 @@ components:
       - currency
       - spent
       - remaining
+      - usage
       - created_at
       - stop
       title: Credential
@@ -3248,6 +4986,12 @@ components:
           title: Replayed
           description: Whether this repeats the answer to an earlier request with the same idempotency
             key.
+        approval_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Approval Id
+          description: The request for approval that this deny waits on, or that this allow used.
         seq:
           type: integer
           title: Seq
@@ -3272,6 +5016,15 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Settlement'
           - type: 'null'
+        released:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Released
+          description: What an owner gave back of this allow.
         path:
           anyOf:
           - type: string
@@ -3305,10 +5058,111 @@ components:
       - x402
       - testnet
       - settlement
+      - released
       - path
       - memo
       title: Decision
       description: A past decision, as an owner reads it.
+    Delivery:
+      properties:
+        alert_id:
+          type: string
+          title: Alert Id
+          description: Its `webhook-id`.
+        destination_id:
+          type: string
+          title: Destination Id
+        type:
+          type: string
+          title: Type
+          examples:
+          - budget.warning
+        message:
+          type: string
+          title: Message
+        state:
+          type: string
+          enum:
+          - pending
+          - delivered
+          - failed
+          title: State
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+        attempts:
+          type: integer
+          title: Attempts
+        next_attempt_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Next Attempt At
+        last_error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Last Error
+      type: object
+      required:
+      - alert_id
+      - destination_id
+      - type
+      - message
+      - state
+      - created_at
+      - attempts
+      - next_attempt_at
+      - last_error
+      title: Delivery
+    Destination:
+      properties:
+        destination_id:
+          type: string
+          title: Destination Id
+        host:
+          type: string
+          title: Host
+          description: The rest of the address may be a secret, and is not shown.
+        format:
+          type: string
+          enum:
+          - standard
+          - slack
+          title: Format
+        created_at:
+          type: string
+          format: date-time
+          title: Created At
+      type: object
+      required:
+      - destination_id
+      - host
+      - format
+      - created_at
+      title: Destination
+    DestinationInput:
+      properties:
+        url:
+          type: string
+          maxLength: 8192
+          title: Url
+          description: An https address on the public internet. It stays out of the ledger.
+        format:
+          type: string
+          enum:
+          - standard
+          - slack
+          title: Format
+          description: '`slack` suits a Slack incoming webhook.'
+          default: standard
+      additionalProperties: false
+      type: object
+      required:
+      - url
+      title: DestinationInput
     Entries:
       properties:
         entries:
@@ -3529,6 +5383,107 @@ components:
       required:
       - keys
       title: KeySet
+    Limit:
+      properties:
+        window:
+          type: string
+          title: Window
+        max:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Max
+        max_count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Max Count
+        per_domain:
+          type: boolean
+          title: Per Domain
+          default: false
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+      type: object
+      required:
+      - window
+      title: Limit
+    LimitInput:
+      properties:
+        window:
+          type: string
+          maxLength: 16
+          title: Window
+          description: A rolling window from `1m` to `31d` (in s, m, h or d); the calendar `day`, `week`
+            or `month`; or `lifetime`.
+          examples:
+          - 7d
+        max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max
+          description: In major units (dollars).
+        max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Max Minor
+          description: The same in minor units.
+        max_count:
+          anyOf:
+          - type: integer
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Max Count
+        per_domain:
+          type: boolean
+          title: Per Domain
+          description: Whether each domain gets this much.
+          default: false
+        timezone:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Timezone
+          description: For a calendar window. By default the policy's, or else UTC.
+      additionalProperties: false
+      type: object
+      required:
+      - window
+      title: LimitInput
+      description: The most that may be spent, or the most purchases, or both, in a window.
+    Page_AccountPolicyVersion_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/AccountPolicyVersion'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[AccountPolicyVersion]
     Page_AccountSummary_:
       properties:
         items:
@@ -3547,6 +5502,24 @@ components:
       - items
       - next
       title: Page[AccountSummary]
+    Page_Approval_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Approval'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Approval]
     Page_Asset_:
       properties:
         items:
@@ -3601,6 +5574,42 @@ components:
       - items
       - next
       title: Page[Decision]
+    Page_Delivery_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Delivery'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Delivery]
+    Page_Destination_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Destination'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Destination]
     Page_Key_:
       properties:
         items:
@@ -3642,16 +5651,35 @@ components:
         currency:
           type: string
           title: Currency
-        per_tx_max:
-          type: string
-          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
-          title: Per Tx Max
-          examples:
-          - '1.00'
         daily_max:
           type: string
           pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
           title: Daily Max
+          examples:
+          - '1.00'
+        timezone:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Timezone
+        limits:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/Limit'
+            type: array
+          - type: 'null'
+          title: Limits
+        blocked_domains:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Blocked Domains
+        per_tx_max:
+          type: string
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+          title: Per Tx Max
           examples:
           - '1.00'
         allowed_domains:
@@ -3659,24 +5687,67 @@ components:
             type: string
           type: array
           title: Allowed Domains
-        timezone:
+        allowed_payees:
           anyOf:
-          - type: string
+          - items:
+              type: string
+            type: array
           - type: 'null'
-          title: Timezone
+          title: Allowed Payees
+        allowed_networks:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Allowed Networks
+        allowed_assets:
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: 'null'
+          title: Allowed Assets
         max_validity_s:
           anyOf:
           - type: integer
           - type: 'null'
           title: Max Validity S
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+        repeat_brake:
+          anyOf:
+          - $ref: '#/components/schemas/Brake'
+          - type: 'null'
+        denial_brake:
+          anyOf:
+          - $ref: '#/components/schemas/Brake'
+          - type: 'null'
+        approval_above:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Approval Above
+        approval_ttl_s:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Approval Ttl S
       type: object
       required:
       - currency
-      - per_tx_max
       - daily_max
+      - per_tx_max
       - allowed_domains
       title: Policy
-      description: A policy in the normal form that the ledger records. It is also valid as input.
+      description: In the normal form that the ledger records. It is also valid as input.
     PolicyChange:
       properties:
         currency:
@@ -3688,23 +5759,6 @@ components:
           - type: 'null'
           title: Currency
           description: ISO 4217. A credential keeps its first currency.
-        per_tx_max:
-          anyOf:
-          - type: string
-            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
-          - type: number
-            maximum: 1000000000000.0
-            minimum: 0.0
-          - type: 'null'
-          title: Per Tx Max
-          description: The most that one purchase may cost, in major units (dollars).
-        per_tx_max_minor:
-          anyOf:
-          - type: integer
-            minimum: 0.0
-          - type: 'null'
-          title: Per Tx Max Minor
-          description: The same in minor units (cents). Give one of the two.
         daily_max:
           anyOf:
           - type: string
@@ -3721,6 +5775,56 @@ components:
             minimum: 0.0
           - type: 'null'
           title: Daily Max Minor
+          description: The same in minor units (cents). Give one of the two.
+        timezone:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Timezone
+          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        limits:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/LimitInput'
+            type: array
+            maxItems: 20
+          - type: 'null'
+          title: Limits
+          description: Further limits. Each counts what was spent before it was set.
+        blocked_domains:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Blocked Domains
+          description: Denied even if allowed. Written as allowed domains are.
+        expected_version:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Expected Version
+          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+        per_tx_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max
+          description: The most that one purchase may cost, in major units (dollars).
+        per_tx_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max Minor
           description: The same in minor units. Give one of the two.
         allowed_domains:
           anyOf:
@@ -3733,13 +5837,36 @@ components:
           title: Allowed Domains
           description: Each is a host, `host:port`, `*.example.com` or `*`. `http://` in front allows
             plain http.
-        timezone:
+        allowed_payees:
           anyOf:
-          - type: string
-            maxLength: 64
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
           - type: 'null'
-          title: Timezone
-          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+          title: Allowed Payees
+          description: The only addresses that x402 terms may pay.
+        allowed_networks:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Allowed Networks
+          description: 'The only networks: CAIP-2, or names such as `base`.'
+        allowed_assets:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Allowed Assets
+          description: The only tokens, by address.
         max_validity_s:
           anyOf:
           - type: integer
@@ -3749,13 +5876,48 @@ components:
           title: Max Validity S
           description: The longest that an x402 signature may stay collectable, in seconds; 8 days if
             not set.
-        expected_version:
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: From this time on, everything is denied.
+        repeat_brake:
+          anyOf:
+          - $ref: '#/components/schemas/BrakeInput'
+          - type: 'null'
+          description: Allow the same purchase at most `count` times in the window.
+        denial_brake:
+          anyOf:
+          - $ref: '#/components/schemas/BrakeInput'
+          - type: 'null'
+          description: Freeze the credential at `count` denials in the window.
+        approval_above:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Approval Above
+          description: A purchase above this needs an owner's approval.
+        approval_above_minor:
           anyOf:
           - type: integer
             minimum: 0.0
           - type: 'null'
-          title: Expected Version
-          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+          title: Approval Above Minor
+          description: The same in minor units.
+        approval_ttl_s:
+          anyOf:
+          - type: integer
+            maximum: 604800.0
+            minimum: 60.0
+          - type: 'null'
+          title: Approval Ttl S
+          description: How long a request waits, and then how long its answer holds; an hour if not set.
       additionalProperties: false
       type: object
       title: PolicyChange
@@ -3770,23 +5932,6 @@ components:
           title: Currency
           examples:
           - USD
-        per_tx_max:
-          anyOf:
-          - type: string
-            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
-          - type: number
-            maximum: 1000000000000.0
-            minimum: 0.0
-          - type: 'null'
-          title: Per Tx Max
-          description: The most that one purchase may cost, in major units (dollars).
-        per_tx_max_minor:
-          anyOf:
-          - type: integer
-            minimum: 0.0
-          - type: 'null'
-          title: Per Tx Max Minor
-          description: The same in minor units (cents). Give one of the two.
         daily_max:
           anyOf:
           - type: string
@@ -3803,6 +5948,56 @@ components:
             minimum: 0.0
           - type: 'null'
           title: Daily Max Minor
+          description: The same in minor units (cents). Give one of the two.
+        timezone:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Timezone
+          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+        limits:
+          anyOf:
+          - items:
+              $ref: '#/components/schemas/LimitInput'
+            type: array
+            maxItems: 20
+          - type: 'null'
+          title: Limits
+          description: Further limits. Each counts what was spent before it was set.
+        blocked_domains:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Blocked Domains
+          description: Denied even if allowed. Written as allowed domains are.
+        expected_version:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Expected Version
+          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+        per_tx_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max
+          description: The most that one purchase may cost, in major units (dollars).
+        per_tx_max_minor:
+          anyOf:
+          - type: integer
+            minimum: 0.0
+          - type: 'null'
+          title: Per Tx Max Minor
           description: The same in minor units. Give one of the two.
         allowed_domains:
           items:
@@ -3811,13 +6006,36 @@ components:
           type: array
           maxItems: 2000
           title: Allowed Domains
-        timezone:
+        allowed_payees:
           anyOf:
-          - type: string
-            maxLength: 64
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
           - type: 'null'
-          title: Timezone
-          description: With an IANA zone, a day is the calendar day there; without, it is any 24 hours.
+          title: Allowed Payees
+          description: The only addresses that x402 terms may pay.
+        allowed_networks:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Allowed Networks
+          description: 'The only networks: CAIP-2, or names such as `base`.'
+        allowed_assets:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 400
+            type: array
+            maxItems: 2000
+          - type: 'null'
+          title: Allowed Assets
+          description: The only tokens, by address.
         max_validity_s:
           anyOf:
           - type: integer
@@ -3827,13 +6045,48 @@ components:
           title: Max Validity S
           description: The longest that an x402 signature may stay collectable, in seconds; 8 days if
             not set.
-        expected_version:
+        expires_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Expires At
+          description: From this time on, everything is denied.
+        repeat_brake:
+          anyOf:
+          - $ref: '#/components/schemas/BrakeInput'
+          - type: 'null'
+          description: Allow the same purchase at most `count` times in the window.
+        denial_brake:
+          anyOf:
+          - $ref: '#/components/schemas/BrakeInput'
+          - type: 'null'
+          description: Freeze the credential at `count` denials in the window.
+        approval_above:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Approval Above
+          description: A purchase above this needs an owner's approval.
+        approval_above_minor:
           anyOf:
           - type: integer
             minimum: 0.0
           - type: 'null'
-          title: Expected Version
-          description: 'Refuse the change unless this is the current version (0: no policy yet).'
+          title: Approval Above Minor
+          description: The same in minor units.
+        approval_ttl_s:
+          anyOf:
+          - type: integer
+            maximum: 604800.0
+            minimum: 60.0
+          - type: 'null'
+          title: Approval Ttl S
+          description: How long a request waits, and then how long its answer holds; an hour if not set.
       additionalProperties: false
       type: object
       required:
@@ -3849,14 +6102,9 @@ components:
         per_tx_max_minor: 100
     PolicyVersion:
       properties:
-        credential_id:
-          type: string
-          title: Credential Id
         version:
           type: integer
           title: Version
-        policy:
-          $ref: '#/components/schemas/Policy'
         created_at:
           type: string
           format: date-time
@@ -3865,13 +6113,18 @@ components:
           type: string
           title: Created By
           description: The id of the key that set it.
+        credential_id:
+          type: string
+          title: Credential Id
+        policy:
+          $ref: '#/components/schemas/Policy'
       type: object
       required:
-      - credential_id
       - version
-      - policy
       - created_at
       - created_by
+      - credential_id
+      - policy
       title: PolicyVersion
     PublicKey:
       properties:
@@ -3928,6 +6181,46 @@ components:
       - code
       - message
       title: Reason
+    Release:
+      properties:
+        receipt_id:
+          type: string
+          title: Receipt Id
+        amount:
+          type: string
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+          title: Amount
+          examples:
+          - '1.00'
+        currency:
+          type: string
+          title: Currency
+        changed:
+          type: boolean
+          title: Changed
+          description: False if it was released already, and nothing was written.
+      type: object
+      required:
+      - receipt_id
+      - amount
+      - currency
+      - changed
+      title: Release
+    ReleaseInput:
+      properties:
+        amount:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Amount
+          description: How much to give back, in major units. By default, all of it.
+      additionalProperties: false
+      type: object
+      title: ReleaseInput
     Settlement:
       properties:
         receipt_id:
@@ -3989,6 +6282,56 @@ components:
       - success
       title: SettlementInput
       description: What the seller said became of a payment. It never gives budget back.
+    SpendCheck:
+      properties:
+        dry_run:
+          type: boolean
+          const: true
+          title: Dry Run
+        obstacles:
+          items:
+            $ref: '#/components/schemas/Reason'
+          type: array
+          title: Obstacles
+          description: Why it would be denied now, if it would.
+        amount:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Amount
+        currency:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Currency
+        remaining:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Remaining
+          description: What the tightest running cap would have left.
+        retry_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Retry At
+      type: object
+      required:
+      - dry_run
+      - obstacles
+      - amount
+      - currency
+      - remaining
+      - retry_at
+      title: SpendCheck
+      description: A dry run. It is unsigned, counts nothing and is no leave to pay.
     SpendReply:
       properties:
         decision:
@@ -4060,6 +6403,12 @@ components:
           title: Replayed
           description: Whether this repeats the answer to an earlier request with the same idempotency
             key.
+        approval_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Approval Id
+          description: The request for approval that this deny waits on, or that this allow used.
       type: object
       required:
       - decision
@@ -4157,6 +6506,12 @@ components:
           - type: 'null'
           title: Reason
           description: Null to auditors.
+        rule:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Rule
+          description: The rule by which the gate itself made it, if it did.
         seq:
           type: integer
           title: Seq
@@ -4165,6 +6520,7 @@ components:
       - at
       - by
       - reason
+      - rule
       - seq
       title: Stop
       description: The freeze or revocation that is in force.
@@ -4218,6 +6574,25 @@ components:
       - state
       - changed
       title: StopReply
+    Tally:
+      properties:
+        decisions:
+          type: integer
+          title: Decisions
+        amounts:
+          additionalProperties:
+            type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          type: object
+          title: Amounts
+          description: By currency.
+      type: object
+      required:
+      - decisions
+      - amounts
+      title: Tally
     Terms:
       properties:
         version:
@@ -4264,6 +6639,48 @@ components:
       - valid_for_s
       title: Terms
       description: What decides the signature, as the seller wrote it. A malformed field is None.
+    Usage:
+      properties:
+        label:
+          type: string
+          title: Label
+          examples:
+          - daily cap
+        currency:
+          type: string
+          title: Currency
+        spent:
+          type: string
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+          title: Spent
+          examples:
+          - '1.00'
+        max:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Max
+        count:
+          type: integer
+          title: Count
+        max_count:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Max Count
+      type: object
+      required:
+      - label
+      - currency
+      - spent
+      - max
+      - count
+      - max_count
+      title: Usage
+      description: How much of one running limit is used.
     X402Offer:
       properties:
         version:

@@ -4,12 +4,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import audit, decisions, guard, history
+from benchmarks import audit, decisions, guard, history, rules
 from benchmarks.report import Report
 
 BENCHMARKS = {
     "decisions": decisions.run,
     "history": history.run,
+    "rules": rules.run,
     "guard": guard.run,
     "audit": audit.run,
 }

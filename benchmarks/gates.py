@@ -1,6 +1,7 @@
 """Gates to measure: filling a folder with credentials and history, and serving it."""
 
 import asyncio
+import shutil
 import subprocess
 import sys
 import time
@@ -78,6 +79,10 @@ def prepare(
 def million(scratch: Path) -> Prepared:
     """One credential with a million payments in its window, made once for all the benchmarks."""
     return prepare(scratch / "million", 1, 1_000_000)
+
+
+def copy_of(prepared: Prepared, path: Path) -> Prepared:
+    return Prepared(DataFolder(shutil.copytree(prepared.folder.path, path)), prepared.agent_keys)
 
 
 class ServingGate:

@@ -17,6 +17,7 @@ from policy_service.api.protocol import JoiningProtocol
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate.startup import open_gate
 from policy_service.mcp.http import MCP_PATH, McpDoor
+from policy_service.settings import BRIEFLY, Settings
 
 _DRAIN_S = 10
 
@@ -30,11 +31,13 @@ class Server(uvicorn.Server):
         host: str,
         port: int,
         on_ready: Callable[[Serving], object],
+        settings: Settings,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._app = GateApp()
         self._app.router.routes.append(Route(MCP_PATH, McpDoor()))
         self._folder, self._on_ready, self._clock = folder, on_ready, clock
+        self._settings = settings
         super().__init__(
             uvicorn.Config(
                 self._app,
@@ -56,7 +59,7 @@ class Server(uvicorn.Server):
         # Signals are caught around the gate's life, not just the listener's, so that it closes.
         with super().capture_signals():
             operator_key = f"sg_operator_{secrets.token_hex(24)}"
-            async with open_gate(self._folder, operator_key, self._clock) as gate:
+            async with open_gate(self._folder, operator_key, self._clock, self._settings) as gate:
                 self._app.state.gate = gate
                 with _listen(self.config.host, self.config.port) as listener:
                     self._serving = Serving(_local_url(listener), operator_key)
@@ -92,11 +95,11 @@ def _local_url(listener: socket.socket) -> str:
 
 @contextmanager
 def serve_in_background(
-    folder: DataFolder, clock: Callable[[], float] = time.time
+    folder: DataFolder, clock: Callable[[], float] = time.time, settings: Settings = BRIEFLY
 ) -> Iterator[Serving]:
     """Serve on a free loopback port for the length of the block."""
     ready: Future[Serving] = Future()
-    server = Server(folder, "127.0.0.1", 0, ready.set_result, clock)
+    server = Server(folder, "127.0.0.1", 0, ready.set_result, settings, clock)
 
     def run() -> None:
         try:

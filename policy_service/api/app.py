@@ -9,7 +9,19 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match
 from starlette.types import Receive, Scope, Send
 
-from policy_service.api import credentials, history, keys, operator, public, spending, stops, x402
+from policy_service.api import (
+    account_policy,
+    alerts,
+    approvals,
+    credentials,
+    history,
+    keys,
+    operator,
+    public,
+    spending,
+    stops,
+    x402,
+)
 from policy_service.api.examples import add_examples
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
 from policy_service.gate.service import GateService
@@ -18,6 +30,19 @@ from spendgate.models import Problem
 _DESCRIPTION = (
     "A payment gate for AI agents. `x-roles` lists the roles of key that may call an operation. "
     "Amounts in replies are decimal strings of major units, and errors are RFC 9457 problems."
+)
+_ROUTES = (
+    spending,
+    credentials,
+    account_policy,
+    stops,
+    approvals,
+    alerts,
+    keys,
+    history,
+    x402,
+    operator,
+    public,
 )
 _METHODS = ("DELETE", "GET", "HEAD", "PATCH", "POST", "PUT")
 
@@ -35,7 +60,7 @@ class GateApp(FastAPI):
             redirect_slashes=False,
             separate_input_output_schemas=False,
         )
-        for module in (spending, credentials, stops, keys, history, x402, operator, public):
+        for module in _ROUTES:
             self.include_router(module.router)
         for error_class in (*EXPECTED_ERRORS, Exception):
             self.add_exception_handler(error_class, _handle)

@@ -5,8 +5,10 @@ from typing import Annotated
 from fastapi import Path, Query
 
 from policy_service.api.routing import OperationRouter, Through
-from policy_service.gate import credentials, policies
+from policy_service.gate import backtests, credentials, policies
 from spendgate.models import (
+    Backtest,
+    BacktestInput,
     Credential,
     CredentialInput,
     IssuedCredential,
@@ -79,3 +81,11 @@ async def get_policy_version(
 ) -> PolicyVersion:
     """One version of the policy, counted from 1."""
     return await door.run(policies.get_spend_policy, credential, version)
+
+
+@router.operation("POST", "/{id}/policy/backtest", backtests.backtest_spend_policy, 409)
+async def backtest_spend_policy(
+    door: Through, credential: CredentialPath, draft: BacktestInput
+) -> Backtest:
+    """Which past decisions a change to the policy would have changed. It records nothing."""
+    return await door.run(backtests.backtest_spend_policy, credential, draft)

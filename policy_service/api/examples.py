@@ -22,6 +22,7 @@ _POLICY = {
     "daily_max_minor": 500,
     "allowed_domains": ["api.example.com"],
 }
+_SHARED_POLICY = {"currency": "USD", "daily_max": "50", "limits": [{"window": "month", "max": 500}]}
 _TOKEN = {"network": "eip155:56", "asset": "0x55d398326f99059fF775485246999027B3197955"}
 _FREEZE = {"with_a_reason": {"reason": "The agent is looping."}}
 _UNFREEZE = {"with_a_reason": {"reason": "The loop is fixed."}}
@@ -57,6 +58,12 @@ _REQUESTS: dict[str, dict[str, Any]] = {
     },
     "set_spend_policy": {
         "any_24_hours": _POLICY,
+        "with_further_rules": {
+            **_POLICY,
+            "limits": [{"window": "1h", "max_count": 100, "per_domain": True}],
+            "repeat_brake": {"count": 3, "window": "10m"},
+            "approval_above": "0.50",
+        },
         "calendar_day": {
             "currency": "USD",
             "per_tx_max": "0.005",
@@ -66,6 +73,13 @@ _REQUESTS: dict[str, dict[str, Any]] = {
         },
     },
     "change_spend_policy": {"raise_the_daily_cap": {"daily_max": "10", "expected_version": 1}},
+    "check_spend": {"by_url": {"url": _URL, "amount": "1.00", "currency": "USD"}},
+    "backtest_spend_policy": {"a_lower_cap": {"change": {"daily_max": "2"}}},
+    "set_account_policy": {"a_shared_cap": _SHARED_POLICY},
+    "change_account_policy": {"a_shared_cap": _SHARED_POLICY},
+    "backtest_account_policy": {"a_shared_cap": {"change": _SHARED_POLICY}},
+    "release_spend": {"part": {"amount": "0.40"}},
+    "add_alert_destination": {"a_webhook": {"url": "https://hooks.example.com/spendgate"}},
     "freeze_account": _FREEZE,
     "unfreeze_account": _UNFREEZE,
     "freeze_agent": _FREEZE,

@@ -8,10 +8,10 @@ from starlette.types import Receive, Scope, Send
 from policy_service.api.incoming import bearer_key, parse_json, read_body
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
 from policy_service.api.routing import OperationRouter, Through, problems
-from policy_service.gate import spending
+from policy_service.gate import budgets, spending
 from policy_service.gate.service import GateService
 from spendgate.errors import InvalidInput
-from spendgate.models import Budget, SpendReply, SpendRequest
+from spendgate.models import Budget, SpendCheck, SpendReply, SpendRequest
 from spendgate.models.fields import parse_field, validated
 from spendgate.models.spend import check_idempotency_key
 
@@ -84,7 +84,13 @@ def _take_key_from_header(request: SpendRequest, value: str) -> None:
     request.idempotency_key = key
 
 
-@router.operation("GET", "/v1/budget", spending.get_budget)
+@router.operation("POST", "/v1/check_spend", spending.check_spend)
+async def check_spend(door: Through, request: SpendRequest) -> SpendCheck:
+    """A dry run: what would stand in this purchase's way now. It is no leave to pay."""
+    return await door.run(spending.check_spend, request)
+
+
+@router.operation("GET", "/v1/budget", budgets.get_budget)
 async def get_budget(door: Through) -> Budget:
     """The calling agent's policy, state and what it has left."""
-    return await door.run(spending.get_budget)
+    return await door.run(budgets.get_budget)

@@ -1,7 +1,8 @@
 """Check 4: whether an entry's maker could make it, in the state that it found."""
 
 from policy_service.audit.findings import Check, Finding
-from policy_service.rules.entries import GATE, OPERATOR, Entry
+from policy_service.rules.approvals import approval_id, is_open
+from policy_service.rules.entries import GATE, OPERATOR, ApprovalAnswered, Entry
 from policy_service.rules.state import AccountState
 
 _MAKERS = {
@@ -11,7 +12,7 @@ _MAKERS = {
     "key_issued": {"owner", OPERATOR},
     "key_revoked": {"owner", OPERATOR},
     "account_frozen": {"owner", "responder"},
-    "credential_frozen": {"owner", "responder", "agent", OPERATOR},
+    "credential_frozen": {"owner", "responder", "agent", OPERATOR, GATE},
     "decision": {"agent"},
     "settlement_reported": {"agent"},
     "denials_counted": {GATE},
@@ -61,4 +62,26 @@ def _subject_fault(state: AccountState, entry: Entry) -> str | None:
             return f"version {entry['version']} does not follow {credential.policy_version}"
         if credential.rules and entry["policy"].get("currency") != credential.rules.currency:
             return "a credential's currency cannot change"
+    if (
+        entry["kind"] == "account_policy_set"
+        and entry["version"] != (state.policy_version or 0) + 1
+    ):
+        return f"version {entry['version']} does not follow {state.policy_version}"
+    if entry["kind"] == "approval_granted" or entry["kind"] == "approval_rejected":
+        return _answer_fault(state, entry)
+    return None
+
+
+def _answer_fault(state: AccountState, entry: ApprovalAnswered) -> str | None:
+    asked = state.approvals.find(entry["purchase"])
+    if (
+        asked is None
+        or asked.credential_id != entry["credential_id"]
+        or approval_id(asked.id, asked.seq) != entry["approval_id"]
+    ):
+        return "it answers no request for approval"
+    if not is_open(asked, entry["iat"]) or asked.status == "rejected":
+        return "the request was over"
+    if asked.status == "approved" and entry["kind"] == "approval_granted":
+        return "the request was approved already"
     return None

@@ -1,18 +1,21 @@
 """Check 5: deciding each request again, with the gate's own rules."""
 
+from array import array
 from collections import Counter
 from typing import Any
 
 from policy_service.audit.findings import Check, Finding
 from policy_service.rules.assets import BUILT_IN, Asset, asset_id
+from policy_service.rules.brakes import trips_brake
 from policy_service.rules.decide import ALLOW_LIFETIME_S, decide
-from policy_service.rules.entries import Decision
+from policy_service.rules.entries import GATE, Decision, Entry, SpendReleased
 from policy_service.rules.state import AccountState
 from policy_service.rules.terms import network_of, valuation
 from policy_service.rules.windows import Period
 from spendgate.money import read_micros
 
 UNKNOWN_TOKEN = "value tokens that neither the ledger nor this version lists"
+OTHER_VALUE = "value a built-in token otherwise than this version does"
 OTHER_CALENDAR = "use calendar bounds that differ from this machine's time-zone data"
 
 
@@ -20,21 +23,63 @@ class DecisionChecks:
     def __init__(self, state: AccountState) -> None:
         self._state = state
         self._last_bounds_s: dict[str, list[int]] = {}
+        self._freeze_due: str | None = None
+        self._releasable = array("q")
+        """By `seq`, a hash of an allow's facts; 0 for other entries, and once it is released."""
         self.doubts: Counter[str] = Counter()
         """How many decisions rest on facts that could not be confirmed, by kind of fact."""
 
-    def check(self, entry: Decision) -> None:
+    def check(self, entry: Entry) -> None:
+        """Before it is applied."""
+        braked = None
+        if entry["kind"] == "credential_frozen" and (entry["by"] == GATE or "rule" in entry):
+            braked = entry["credential_id"]
+            if braked != self._freeze_due or entry["by"] != GATE or "rule" not in entry:
+                raise _wrong("no brake called for this freeze")
+        if braked is None:
+            self.finish()
+        if entry["kind"] == "decision":
+            self._check_decision(entry)
+        elif entry["kind"] == "spend_released":
+            self._check_release(entry)
+
+    def follow(self, entry: Entry) -> None:
+        """After it is applied."""
+        facts, self._freeze_due = 0, None
+        if entry["kind"] == "decision":
+            if entry["decision"] == "allow":
+                facts = _facts(entry, entry["iat"], entry["amount"])
+            elif trips_brake(self._state, entry):
+                self._freeze_due = entry["credential_id"]
+        self._releasable.append(facts)
+
+    def finish(self) -> None:
+        if self._freeze_due is not None:
+            raise _wrong(f"the denial brake should have frozen {self._freeze_due}")
+
+    def _check_release(self, entry: SpendReleased) -> None:
+        allow, facts = entry["of"], _facts(entry, entry["allowed_at"], entry["allowed_amount"])
+        if not 0 <= allow < entry["seq"] or self._releasable[allow] != facts:
+            raise _wrong(
+                f"entry {allow} is not the allow that it describes, or is released already"
+            )
+        if not 0 < read_micros(entry["amount"]) <= read_micros(entry["allowed_amount"]):
+            raise _wrong("it must give back more than nothing, and no more than was allowed")
+        self._releasable[allow] = 0
+
+    def _check_decision(self, entry: Decision) -> None:
         credential = self._state.credentials[entry["credential_id"]]
         if entry["policy_version"] != credential.policy_version:
             raise _wrong(
                 f"it cites policy version {entry['policy_version']}, "
                 f"but {credential.policy_version} was in force"
             )
+        if entry.get("account_policy_version") != self._state.policy_version:
+            raise _wrong(f"the account's policy was at version {self._state.policy_version}")
         if "x402" in entry:
             self._check_value(entry)
-        if credential.rules is not None:
-            for period in credential.rules.periods:
-                self._check_calendar(entry, period)
+        for period in self._state.periods(credential.rules):
+            self._check_calendar(entry, period)
 
         verdict = decide(self._state, entry, entry["iat"])
         codes = [objection.code for objection in verdict.objections]
@@ -50,6 +95,8 @@ class DecisionChecks:
             raise _wrong("it denies what the rules allow")
         if entry["reasons"] != codes or entry.get("retry_at") != verdict.retry_at_s:
             raise _wrong(f"the rules give the reasons {codes} and retry_at {verdict.retry_at_s}")
+        if entry.get("approval_id") != verdict.approval_id:
+            raise _wrong(f"the rules give the approval {verdict.approval_id}")
 
     def _check_value(self, entry: Decision) -> None:
         terms, token = entry["x402"], entry.get("token")
@@ -63,6 +110,8 @@ class DecisionChecks:
                 self.doubts[UNKNOWN_TOKEN] += 1
             elif asset not in listed:
                 raise _wrong("it values the token otherwise than the table of assets did")
+            elif BUILT_IN.get(name, asset) != asset:
+                self.doubts[OTHER_VALUE] += 1
         stated: dict[str, Any] = dict(entry)
         if any(stated[claim] != value for claim, value in valuation(terms, asset).items()):
             raise _wrong("its amount is not what its x402 terms are worth")
@@ -82,6 +131,13 @@ class DecisionChecks:
             agreed = False
         if not agreed:
             self.doubts[OTHER_CALENDAR] += 1
+
+
+def _facts(entry: Decision | SpendReleased, at_s: int, amount: str | None) -> int:
+    # Python keys its hash afresh in each process, so a collision cannot be prepared.
+    return (
+        hash(repr((entry["credential_id"], entry["currency"], entry["domain"], at_s, amount))) or 1
+    )
 
 
 def _wrong(detail: str) -> Finding:

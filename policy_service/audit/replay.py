@@ -51,6 +51,7 @@ class Replay:
                     finding.seq = self.frontier.size
                 raise
             signatures.finish()
+        self.decisions.finish()
         if not self.public_keys:
             raise Finding(Check.FORM, "the file has no entries")
         # A trusted key vouches for later keys by its handover, and for earlier entries through the
@@ -75,9 +76,9 @@ class Replay:
                 signatures.add(entry["public_key"], token)
             self._trusted.check_in_office(self._key_id, entry)
             check_authority(state, entry)
-            if entry["kind"] == "decision":
-                self.decisions.check(entry)
+            self.decisions.check(entry)
             apply(state, entry)
+            self.decisions.follow(entry)
             if "public_key" in entry:
                 self._key_id = _id_of(state.public_key)
                 if state.public_key in self.public_keys:
@@ -89,8 +90,7 @@ class Replay:
         except (ValueError, LookupError, ArithmeticError) as error:
             raise Finding(Check.FORM, f"its claims make no sense here ({_brief(error)})") from None
         if state.size % _TIDY_EVERY == 0:
-            for series in state.totals.take_changes().values():
-                series.take_changes()  # nothing saves them, so they would pile up
+            state.forget_changes()
         return entry
 
     def _check_signer(self, token: bytes) -> None:

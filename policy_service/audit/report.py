@@ -1,5 +1,6 @@
 """What a ledger adds up to: spend, denials and policy changes, as rows."""
 
+import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -9,7 +10,7 @@ from typing import Any
 from policy_service.policy_words import differences
 from policy_service.rules import entries
 from policy_service.rules.assets import normal_address
-from spendgate.models import Policy
+from spendgate.models import AccountPolicy, Policy
 from spendgate.money import format_micros, read_micros
 
 Row = dict[str, Any]
@@ -22,6 +23,7 @@ class _Spend:
     allows: int = 0
     micros: int = 0
     testnet_micros: int = 0
+    released_micros: int = 0
 
 
 class Report:
@@ -30,10 +32,12 @@ class Report:
     def __init__(self, zone: tzinfo, span_s: range) -> None:
         self._zone, self._span_s = zone, span_s
         self._names: dict[str, str] = {}
-        self._policies: dict[str, Policy] = {}
+        self._policies: dict[str | None, AccountPolicy] = {}
         self._spend: dict[str, dict[tuple[str, str], _Spend]] = {
             group: defaultdict(_Spend) for group in _GROUPS
         }
+        self._payees: list[str] = []
+        """By `seq`."""
         self._denials: Counter[str] = Counter()
         self._changes: list[Row] = []
 
@@ -41,7 +45,12 @@ class Report:
         if entry["kind"] == "credential_issued":
             self._names[entry["credential_id"]] = entry["name"]
         elif entry["kind"] == "policy_set":
-            self._add_policy(entry)
+            self._add_policy(entry, entry["credential_id"], Policy.model_validate(entry["policy"]))
+        elif entry["kind"] == "account_policy_set":
+            self._add_policy(entry, None, AccountPolicy.model_validate(entry["policy"]))
+        elif entry["kind"] == "spend_released":
+            if entry["allowed_at"] in self._span_s:
+                self._add_release(entry)
         elif entry["iat"] not in self._span_s:
             return
         elif entry["kind"] == "denials_counted":
@@ -53,26 +62,38 @@ class Report:
 
     def _add_allow(self, allow: entries.Decision) -> None:
         micros, terms = read_micros(allow["amount"] or "0"), allow.get("x402")
-        names = (
-            self._names[allow["credential_id"]],
-            allow["domain"],
-            normal_address(terms["pay_to"] or "") if terms else "",
-            _day(allow["iat"] // 60, self._zone),
-        )
-        for group, name in zip(_GROUPS, names, strict=True):
-            spend = self._spend[group][name, allow["currency"] or ""]
+        payee = sys.intern(normal_address(terms["pay_to"] or "")) if terms else ""
+        self._payees += [""] * (allow["seq"] - len(self._payees)) + [payee]
+        for spend in self._rows_of(allow, payee, allow["iat"]):
             spend.allows += 1
             spend.micros += micros
             if "token" in allow and allow["token"]["testnet"]:
                 spend.testnet_micros += micros
 
-    def _add_policy(self, entry: entries.PolicySet) -> None:
-        before = self._policies.get(entry["credential_id"])
-        after = self._policies[entry["credential_id"]] = Policy.model_validate(entry["policy"])
+    def _add_release(self, release: entries.SpendReleased) -> None:
+        for spend in self._rows_of(release, self._payees[release["of"]], release["allowed_at"]):
+            spend.released_micros += read_micros(release["amount"])
+
+    def _rows_of(
+        self, entry: entries.Decision | entries.SpendReleased, payee: str, at_s: int
+    ) -> list[_Spend]:
+        day, currency = _day(at_s // 60, self._zone), entry["currency"] or ""
+        names = (self._names[entry["credential_id"]], entry["domain"], payee, day)
+        return [
+            self._spend[group][name, currency] for group, name in zip(_GROUPS, names, strict=True)
+        ]
+
+    def _add_policy(
+        self,
+        entry: entries.PolicySet | entries.AccountPolicySet,
+        credential_id: str | None,
+        after: AccountPolicy,
+    ) -> None:
+        before, self._policies[credential_id] = self._policies.get(credential_id), after
         if entry["iat"] in self._span_s:
             made = {
                 "at": datetime.fromtimestamp(entry["iat"], self._zone).isoformat(),
-                "credential": self._names[entry["credential_id"]],
+                "credential": self._names[credential_id] if credential_id else "(account)",
                 "version": entry["version"],
                 "by": entry["by"],
             }
@@ -96,6 +117,7 @@ class Report:
                 "allows": spend.allows,
                 "amount": format_micros(spend.micros, currency),
                 "of_which_testnet": format_micros(spend.testnet_micros, currency),
+                "of_which_released": format_micros(spend.released_micros, currency),
             }
             for (name, currency), spend in found
         ]

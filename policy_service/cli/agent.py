@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from policy_service.cli import policy_input as given
 from policy_service.cli.connection import Need, connect
 from policy_service.cli.errors import blaming
 from policy_service.cli.key import hand_over
 from policy_service.cli.options import Agent, AsJson, DataDir, Reason, Yes, confirm
 from policy_service.cli.output import Table, money, note, say, say_json, warn
+from policy_service.cli.policy_input import GivenPolicy, with_policy_flags
 from policy_service.cli.stops import show_stop
 from spendgate.models import Credential
 
@@ -18,14 +18,10 @@ app = typer.Typer(no_args_is_help=True, help="Add, list and revoke agents.")
 
 
 @app.command()
+@with_policy_flags
 def add(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Unique in the account.")],
-    per_purchase: given.PerPurchase = None,
-    daily: given.Daily = None,
-    domains: given.Domains = None,
-    currency: given.Currency = None,
-    timezone: given.Timezone = None,
-    file: given.File = None,
+    wanted: GivenPolicy,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -34,8 +30,7 @@ def add(
     Example:
     eval "$(spendgate agent add bot --per-purchase 1 --daily 5 --domain x.test)"
     """
-    wanted = given.gather(per_purchase, daily, domains, currency, timezone, file)
-    policy = wanted.first_policy() if wanted.fields else None
+    policy = wanted.first_policy() if wanted.fields or wanted.file else None
     with connect(data_dir, Need.CHANGE) as link:
         public_key = link.owner.key_set().keys[0].x  # first: nothing may fail once the key is made
         with blaming(wanted.label):
@@ -86,7 +81,7 @@ def show_agents(agents: Sequence[Credential]) -> None:
             money(agent.spent, agent.currency),
             "no policy" if agent.policy is None else money(agent.remaining, agent.currency),
             agent.credential_id,
-            agent.stop and agent.stop.reason,
+            agent.stop and (agent.stop.reason or agent.stop.rule),
         )
         for agent in agents
     )

@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from policy_service.cli.connection import AGENT_KEY, no_gate, setting
-from policy_service.cli.errors import EXIT_DENIED, EXIT_USAGE, Misuse
+from policy_service.cli.errors import EXIT_DENIED, EXIT_DRY_RUN, EXIT_USAGE, Misuse
 from policy_service.cli.local import data_folder, live_gate
 from policy_service.cli.options import AsJson, DataDir
 from policy_service.cli.output import local_time, money, say, say_json, unfailing
@@ -16,6 +16,15 @@ from spendgate import Gate, Receipt, SpendDenied
 from spendgate.models import Reason
 
 app = typer.Typer()
+
+
+Target = Annotated[
+    str | None, typer.Argument(metavar="URL_OR_DOMAIN", help="What is about to be paid.")
+]
+Price = Annotated[
+    str | None, typer.Argument(metavar="AMOUNT", help="In major units, such as 1.50.")
+]
+Currency = Annotated[str, typer.Option(help="An ISO 4217 code.")]
 
 
 class _HelpIsNoAllow(TyperCommand):
@@ -33,20 +42,18 @@ class _HelpIsNoAllow(TyperCommand):
 
 @app.command(cls=_HelpIsNoAllow)
 def authorize(
-    target: Annotated[
-        str | None,
-        typer.Argument(metavar="URL_OR_DOMAIN", help="What is about to be paid."),
-    ] = None,
-    price: Annotated[
-        str | None, typer.Argument(metavar="AMOUNT", help="In major units, such as 1.50.")
-    ] = None,
-    currency: Annotated[str, typer.Option(help="An ISO 4217 code.")] = "USD",
+    target: Target = None,
+    price: Price = None,
+    currency: Currency = "USD",
     memo: Annotated[
         str | None, typer.Option(help="A note for the owner. It stays out of the ledger.")
     ] = None,
     url: Annotated[str | None, typer.Option(help="In place of URL_OR_DOMAIN.")] = None,
     domain: Annotated[str | None, typer.Option(help="In place of URL_OR_DOMAIN.")] = None,
     amount: Annotated[str | None, typer.Option(help="In place of AMOUNT.")] = None,
+    wait_s: Annotated[
+        int, typer.Option("--wait", min=0, max=10**6, help="Seconds to wait for an approval.")
+    ] = 0,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -62,8 +69,8 @@ def authorize(
             "`spendgate authorize https://api.example.com/search 1`."
         )
     if target is not None:
-        url, domain = (target, None) if "/" in target else (None, target)
-    with _agents_gate(data_dir) as gate:
+        url, domain = _url_and_domain(target)
+    with _agents_gate(data_dir, wait_s) as gate:
         try:
             receipt = gate.authorize_spend(
                 url=url,
@@ -80,16 +87,49 @@ def authorize(
         _show_json(receipt, []) if as_json else show_allow(receipt)
 
 
-def _agents_gate(data_dir: Path | None) -> Gate:
+@app.command()
+def dry_run(
+    target: Target,
+    price: Price,
+    currency: Currency = "USD",
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Show what would stand in a payment's way. It counts nothing, and is no leave to pay.
+
+    It exits with 4 if nothing would, and with 1 if something would. Never with 0.
+
+    Example: spendgate dry-run https://api.example.com/search 1
+    """
+    url, domain = _url_and_domain(target or "")
+    with _agents_gate(data_dir) as gate:
+        found = gate.check_spend(url=url, domain=domain, amount=price, currency=currency)
+    if as_json:
+        say_json(found)
+    elif found.obstacles:
+        say("It would be denied:")
+        for reason in found.obstacles:
+            say(f"  {reason.code}: {reason.message}")
+    else:
+        say(f"Nothing is in its way now; {money(found.remaining, found.currency)} would be left.")
+    raise typer.Exit(EXIT_DENIED if found.obstacles else EXIT_DRY_RUN)
+
+
+def _url_and_domain(target: str) -> tuple[str | None, str | None]:
+    return (target, None) if "/" in target else (None, target)
+
+
+def _agents_gate(data_dir: Path | None, approval_wait_s: int = 0) -> Gate:
     if setting(AGENT_KEY) is None:
         raise Misuse(f"{AGENT_KEY} is not set. `spendgate agent add` prints the line that sets it.")
     if url := setting("SPENDGATE_URL"):
-        return Gate(url)
+        return Gate(url, approval_wait_s=approval_wait_s)
     folder = data_folder(data_dir)
     serving = live_gate(folder)
     if serving is None:
         raise no_gate(folder)
-    return Gate(serving.url, allow_http=True)  # an address of this machine
+    # Its address is on this machine, whichever interface it listens on.
+    return Gate(serving.url, approval_wait_s=approval_wait_s, allow_http=True)
 
 
 def show_allow(receipt: Receipt, indent: str = "") -> None:
@@ -101,7 +141,11 @@ def show_deny(denied: SpendDenied, indent: str = "") -> None:
     say(f"{indent}Denied  {_purchase(denied.receipt)} ({denied.receipt.receipt_id})", "red")
     for reason in denied.reasons:
         say(f"{indent}  {reason.code}: {reason.message}")
-    if denied.retry_at is None:
+    if denied.awaits_approval:
+        say(
+            f"{indent}  An owner can answer with `spendgate approval approve {denied.approval_id}`."
+        )
+    elif denied.retry_at is None:
         say(f"{indent}  Waiting will not help.")
     else:
         say(f"{indent}  It could pass at {local_time(denied.retry_at)}.")

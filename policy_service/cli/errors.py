@@ -19,6 +19,8 @@ EXIT_UNSOUND = 1
 """An audit or a check found a fault."""
 EXIT_USAGE = 2
 EXIT_FAILED = 3
+EXIT_DRY_RUN = 4
+"""A dry run met no obstacle. It is not 0, so that `&& pay` cannot take it for an allow."""
 
 
 class Failure(Exception):

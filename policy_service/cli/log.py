@@ -111,7 +111,13 @@ def _row(decision: Decision) -> tuple[str, ...]:
         details.append("testnet")
     if decision.settlement is not None:
         details.append("settled" if decision.settlement.success else "settlement failed")
-    details += [decision.path or "", f'"{decision.memo}"' if decision.memo else ""]
+    if decision.released is not None:
+        details.append(f"released {decision.released}")
+    details += [
+        decision.approval_id or "",
+        decision.path or "",
+        f'"{decision.memo}"' if decision.memo else "",
+    ]
     return (
         local_time(decision.decided_at),
         decision.credential_name,

@@ -10,6 +10,8 @@ import typer
 from policy_service.cli import (
     account,
     agent,
+    alert,
+    approval,
     asset,
     audit,
     authorize,
@@ -30,10 +32,21 @@ from policy_service.cli.output import say
 app = typer.Typer(
     cls=ReportingGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for commands in (serve.app, demo.app, status.app, authorize.app, stops.app, log.app, upkeep.app):
+for commands in (
+    serve.app,
+    demo.app,
+    status.app,
+    authorize.app,
+    stops.app,
+    log.app,
+    approval.release_app,
+    upkeep.app,
+):
     app.add_typer(commands)
 app.add_typer(agent.app, name="agent")
 app.add_typer(policy.app, name="policy")
+app.add_typer(approval.app, name="approval")
+app.add_typer(alert.app, name="alert")
 app.add_typer(asset.app, name="asset")
 app.add_typer(audit.app, name="audit")
 app.add_typer(receipt.app, name="receipt")

@@ -23,10 +23,17 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 _TIME_HELP = "2030-01-31, 2030-01-31T09:00 (local unless it has an offset), or 90m, 2h, 7d ago"
 
 
+def duration(text: str) -> timedelta:
+    match = re.fullmatch(r"([0-9]{1,8})([smhd])", text.strip())
+    if match is None:
+        raise ValueError("must be a whole number with s, m, h or d, such as 45m")
+    return timedelta(**{_UNITS[match[2]]: int(match[1])})
+
+
 def _moment(text: str) -> datetime:
     try:
-        if ago := re.fullmatch(r"([0-9]+)([smhd])", text):
-            return datetime.now(UTC) - timedelta(**{_UNITS[ago[2]]: int(ago[1])})
+        if text[-1:] in _UNITS:
+            return datetime.now(UTC) - duration(text)
         return datetime.fromisoformat(text).astimezone(UTC)
     except (ValueError, OverflowError):
         raise typer.BadParameter(f"must be a time such as {_TIME_HELP}") from None

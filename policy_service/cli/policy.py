@@ -1,29 +1,79 @@
-"""`spendgate policy`."""
+"""`spendgate policy`. Each command is about an agent's policy, or the account's."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import typer
 
-from policy_service.cli import policy_input as given
 from policy_service.cli.connection import Need, connect
 from policy_service.cli.errors import Misuse, blaming
-from policy_service.cli.options import Agent, AsJson, DataDir
-from policy_service.cli.output import Table, local_time, say, say_json
+from policy_service.cli.options import AsJson, DataDir, Since
+from policy_service.cli.output import Table, local_time, money, note, say, say_json
+from policy_service.cli.policy_input import GivenPolicy, with_policy_flags
+from policy_service.cli.progress import counted
 from policy_service.policy_words import differences
-from spendgate.models import Policy
+from spendgate import Owner
+from spendgate.models import (
+    AccountPolicy,
+    AccountPolicyChange,
+    AccountPolicyVersion,
+    Backtest,
+    Policy,
+    PolicyChange,
+    PolicyVersion,
+)
+from spendgate.models.fields import validated
 
-app = typer.Typer(no_args_is_help=True, help="Set and read agents' spending policies.")
+app = typer.Typer(no_args_is_help=True, help="Set, read and backtest spending policies.")
+
+Agent = Annotated[str | None, typer.Argument(metavar="AGENT", help="An agent's name or id.")]
+Shared = Annotated[
+    bool, typer.Option("--account", help="The policy that all agents share, in place of AGENT.")
+]
+Version = PolicyVersion | AccountPolicyVersion
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """Whose policy it is: a credential's or, with no id, the account's."""
+
+    owner: Owner
+    name: str
+    credential_id: str | None
+    version: int | None
+
+    @classmethod
+    def find(cls, owner: Owner, agent: str | None, shared: bool) -> "_Subject":
+        if shared == (agent is not None):
+            raise Misuse("Give either an agent's name or --account.")
+        if agent is None:
+            return cls(owner, "The account", None, owner.account().policy_version)
+        found = owner.credential(agent)
+        return cls(owner, found.name, found.credential_id, found.policy_version)
+
+    def read(self, version: int | None) -> Version:
+        if self.credential_id is None:
+            return self.owner.account_policy(version)
+        return self.owner.policy(self.credential_id, version)
+
+    def fields(self, wanted: GivenPolicy) -> dict[str, Any]:
+        if self.credential_id is None:
+            return wanted.for_account(first=self.version is None)
+        return wanted.fields if self.version else wanted.first_policy()
+
+    def save(self, fields: dict[str, Any], *, whole: bool) -> Version:
+        owner = self.owner
+        if self.credential_id is None:
+            return (owner.set_account_policy if whole else owner.change_account_policy)(**fields)
+        return (owner.set_policy if whole else owner.change_policy)(self.credential_id, **fields)
 
 
 @app.command("set")
+@with_policy_flags
 def set_policy(
-    agent: Agent,
-    per_purchase: given.PerPurchase = None,
-    daily: given.Daily = None,
-    domains: given.Domains = None,
-    currency: given.Currency = None,
-    timezone: given.Timezone = None,
-    file: given.File = None,
+    wanted: GivenPolicy,
+    agent: Agent = None,
+    shared: Shared = False,
     expected_version: Annotated[
         int | None,
         typer.Option(min=0, help="Refuse unless this version is in force (0: no policy yet)."),
@@ -33,33 +83,28 @@ def set_policy(
 ) -> None:
     """Change the fields that the flags name, or replace the whole policy with --file.
 
-    Example: spendgate policy set shopper --daily 10
+    Example: spendgate policy set shopper --daily 10 --limit 50/month
     """
-    wanted = given.gather(per_purchase, daily, domains, currency, timezone, file)
-    if not wanted.fields:
+    if not wanted.fields and not wanted.file:
         raise Misuse("Say what to change, as in --daily 10, or give a --file.")
     guard = {} if expected_version is None else {"expected_version": expected_version}
     with connect(data_dir, Need.CHANGE) as link:
-        owner = link.owner
-        found = owner.credential(agent)
-        fields = wanted.first_policy() if found.policy is None else wanted.fields
-        save = owner.change_policy if file is None else owner.set_policy
+        subject = _Subject.find(link.owner, agent, shared)
         with blaming(wanted.label):
-            saved = save(found.credential_id, **fields | guard)
-        before = found.policy
-        if saved.version != (found.policy_version or 0) + 1:  # somebody else's came between
-            before = owner.policy(found.credential_id, saved.version - 1).policy
+            saved = subject.save(subject.fields(wanted) | guard, whole=wanted.file is not None)
+        before = subject.read(saved.version - 1).policy if saved.version > 1 else None
     if as_json:
         say_json(saved)
         return
-    say(f"{found.name} now has policy version {saved.version}.")
+    say(f"{subject.name} now has policy version {saved.version}.")
     for change in _changes(before, saved.policy):
         say(f"  {change}")
 
 
 @app.command()
 def show(
-    agent: Agent,
+    agent: Agent = None,
+    shared: Shared = False,
     version: Annotated[int | None, typer.Option(min=1, help="An earlier version.")] = None,
     export: Annotated[
         bool, typer.Option("--export", help="Print only the policy, as a file for --file.")
@@ -72,31 +117,37 @@ def show(
     Example: spendgate policy show shopper --export > policy.json
     """
     with connect(data_dir, Need.READ) as link:
-        found = link.owner.policy(agent, version)
+        subject = _Subject.find(link.owner, agent, shared)
+        found = subject.read(version)
     if export:
         say_json(found.policy.model_dump(exclude_none=True), indent=2)
     elif as_json:
         say_json(found)
     else:
         made = f"set {local_time(found.created_at)} by {found.created_by}"
-        say(f"{agent}, policy version {found.version}, {made}")
+        say(f"{subject.name}, policy version {found.version}, {made}")
         for line in _changes(None, found.policy):
             say(f"  {line}")
 
 
 @app.command()
-def history(agent: Agent, as_json: AsJson = False, data_dir: DataDir = None) -> None:
+def history(
+    agent: Agent = None, shared: Shared = False, as_json: AsJson = False, data_dir: DataDir = None
+) -> None:
     """List every version of a policy, with what each one changed.
 
     Example: spendgate policy history shopper
     """
     with connect(data_dir, Need.READ) as link:
-        versions = list(link.owner.policy_versions(agent))
+        owner, subject = link.owner, _Subject.find(link.owner, agent, shared)
+        versions: list[Version] = list(
+            owner.account_policy_versions() if agent is None else owner.policy_versions(agent)
+        )
     if as_json:
         say_json(versions)
         return
     if not versions:
-        say(f"{agent} has no policy yet, so it is denied everything.")
+        say(f"{subject.name} has no policy yet{'' if shared else ', so it is denied everything'}.")
     earlier = [None, *(each.policy for each in versions)]
     Table("Version", "Set", "By", "Changes", right=["Version"]).show(
         (v.version, local_time(v.created_at), v.created_by, "; ".join(_changes(before, v.policy)))
@@ -104,5 +155,67 @@ def history(agent: Agent, as_json: AsJson = False, data_dir: DataDir = None) -> 
     )
 
 
-def _changes(before: Policy | None, after: Policy) -> list[str]:
+@app.command()
+@with_policy_flags
+def backtest(
+    wanted: GivenPolicy,
+    agent: Agent = None,
+    shared: Shared = False,
+    since: Since = None,
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Replay history under a draft policy, and show which decisions would change.
+
+    The draft takes force at --since, or else when the present version did. Nothing is saved.
+
+    Example: spendgate policy backtest shopper --daily 2 --since 30d
+    """
+    from policy_service.audit import backtest as replaying
+    from policy_service.rules.drafting import changed_policy
+
+    with connect(data_dir, Need.READ) as link:
+        subject = _Subject.find(link.owner, agent, shared)
+        present: Any = subject.read(subject.version).policy if subject.version else None
+        base, fields = None if wanted.file else present, subject.fields(wanted)
+        with blaming(wanted.label):
+            if shared:
+                draft = changed_policy(AccountPolicy, base, validated(AccountPolicyChange, fields))
+            else:
+                draft = changed_policy(Policy, base, validated(PolicyChange, fields))
+        tokens = counted(link.owner.entries(), link.owner.account().ledger_size, "Replaying")
+        found = replaying.backtest(tokens, subject.credential_id, draft, since, subject.version)
+    if as_json:
+        say_json(found)
+        return
+    for change in _changes(present, draft):
+        note(f"Draft: {change}")
+    _show_backtest(found)
+    if since is None and (subject.version or 0) > 1:
+        note(f"That is since version {subject.version} was set. --since looks further back.")
+
+
+def _show_backtest(found: Backtest) -> None:
+    Table("Time", "Agent", "Amount", "Domain", "Would be", "Reasons", right=["Amount"]).show(
+        (
+            local_time(each.decided_at),
+            each.credential_name,
+            money(each.amount, each.currency),
+            each.domain,
+            each.would_be,
+            ("" if each.would_be == "deny" else "was ") + ", ".join(each.reasons),
+        )
+        for each in found.changes
+    )
+    changed = found.newly_denied.decisions + found.newly_allowed.decisions
+    if changed > len(found.changes):
+        say(f"... and {changed - len(found.changes):,} more.")
+    say(f"Of {found.decisions:,} decisions, {changed or 'none'} would change.")
+    for verb, tally in (("denied", found.newly_denied), ("allowed", found.newly_allowed)):
+        if tally.decisions:
+            total = " and ".join(money(amount, code) for code, amount in tally.amounts.items())
+            say(f"  Newly {verb}: {tally.decisions:,}, worth {total}")
+
+
+def _changes(before: AccountPolicy | None, after: AccountPolicy) -> list[str]:
     return [str(each) for each in differences(before, after)] or ["the same as before"]

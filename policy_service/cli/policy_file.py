@@ -107,6 +107,8 @@ def _yaml_value(node: "yaml.Node", field: str) -> object:
         return None
     if kind in ("int", "float") and _PLAIN_NUMBER.fullmatch(text):
         return _exact(text)
+    if kind == "bool" and text in ("true", "false"):
+        return text == "true"
     if kind in ("int", "float", "bool"):
         raise ValueError(
             f"{where}: {text} is ambiguous in YAML; write a number in plain digits with no "

@@ -1,55 +1,21 @@
 """A policy as a command is given it: in flags or in a file."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from policy_service.cli.errors import Misuse, blaming
+from policy_service.cli.errors import Misuse
 from policy_service.cli.policy_file import read_policy_file
-from spendgate.models import PolicyInput
-from spendgate.models.fields import validated
+from policy_service.cli.policy_flags import FLAGS, Flag
+from spendgate.models import AccountPolicy
+from spendgate.models.fields import parse_field
 
-PerPurchase = Annotated[
-    str | None,
-    typer.Option("--per-purchase", metavar="AMOUNT", help="The most that one purchase may cost."),
-]
-Daily = Annotated[
-    str | None,
-    typer.Option("--daily", metavar="AMOUNT", help="The most that a day's purchases may cost."),
-]
-Domains = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--domain",
-        metavar="HOST",
-        help="A host, host:port, '*.example.com' or '*'. Repeat it to give the whole list.",
-    ),
-]
-Currency = Annotated[
-    str | None, typer.Option("--currency", metavar="CODE", help="USD unless given; it is final.")
-]
-Timezone = Annotated[
-    str | None,
-    typer.Option(
-        "--timezone",
-        metavar="ZONE",
-        help="Count calendar days in this IANA zone. With 'none', a day is any 24 hours.",
-    ),
-]
-File = Annotated[
-    Path | None,
-    typer.Option("--file", metavar="FILE", help="The whole policy, in JSON or YAML, not flags."),
-]
-
-_FLAGS = {
-    "per_tx_max": "--per-purchase",
-    "daily_max": "--daily",
-    "allowed_domains": "--domain",
-    "currency": "--currency",
-    "timezone": "--timezone",
-}
+_PANEL = "Policy ('none' removes an optional rule)"
 _NEEDED_AT_FIRST = ("per_tx_max", "daily_max", "allowed_domains")
 
 
@@ -62,9 +28,18 @@ class GivenPolicy:
         """The fields as a whole policy, for an agent that has none."""
         if self.file is not None:
             return self.fields
-        if missing := [_FLAGS[field] for field in _NEEDED_AT_FIRST if field not in self.fields]:
+        if missing := [FLAGS[field].name for field in _NEEDED_AT_FIRST if field not in self.fields]:
             raise Misuse(f"A first policy also needs {' and '.join(missing)}.")
         return {"currency": "USD"} | self.fields
+
+    def for_account(self, *, first: bool) -> dict[str, Any]:
+        if self.file is not None:
+            return self.fields
+        if unfit := [
+            FLAGS[name].name for name in self.fields if name not in AccountPolicy.model_fields
+        ]:
+            raise Misuse(f"An account's policy has no {' or '.join(unfit)}; name an agent.")
+        return ({"currency": "USD"} if first else {}) | self.fields
 
     def label(self, path: str) -> str | None:
         """The flag, or the file and field, behind a field that was refused."""
@@ -73,31 +48,60 @@ class GivenPolicy:
         path = path.removeprefix("policy.")
         field, _, index = path.partition(".")
         entry = ""
-        if field == "allowed_domains" and index.isdecimal() and path not in self.fields:
+        if index.isdecimal() and path not in self.fields:
             path, entry = field, f" {self.fields[field][int(index)]!r}"
-        return f"{self.file}: {path}{entry}" if self.file else _FLAGS.get(path, path) + entry
+        if self.file:
+            return f"{self.file}: {path}{entry}"
+        part = f" ({path.rpartition('.')[2]})" if index and not entry else ""
+        return FLAGS[field].name + entry + part if field in FLAGS else path
 
 
-def gather(
-    per_purchase: str | None,
-    daily: str | None,
-    domains: list[str] | None,
-    currency: str | None,
-    timezone: str | None,
-    file: Path | None,
-) -> GivenPolicy:
-    values = (per_purchase, daily, domains or None, currency, timezone)
-    fields: dict[str, Any] = {
-        field: value for field, value in zip(_FLAGS, values, strict=True) if value is not None
+def with_policy_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the flags, in place of its parameter `wanted: GivenPolicy`."""
+
+    @wraps(command)
+    def gathering(*, file: Path | None, **arguments: Any) -> None:
+        flags = {field: arguments.pop(field) for field in FLAGS}
+        command(**arguments, wanted=_gather(flags, file))
+
+    file_help = "The whole policy, in JSON or YAML, not flags."
+    options = {
+        field: _option(list[str] if flag.repeats else str, flag) for field, flag in FLAGS.items()
+    } | {"file": _option(Path, Flag("--file", "FILE", file_help))}
+    kept = [p for p in inspect.signature(command).parameters.values() if p.name != "wanted"]
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in options.items()
+    ]
+    vars(gathering)["__signature__"] = inspect.Signature(kept + added)
+    gathering.__annotations__ = {each.name: each.annotation for each in kept + added}
+    return gathering
+
+
+def _option(kind: Any, flag: Flag) -> Any:
+    option = typer.Option(flag.name, metavar=flag.metavar, help=flag.help, rich_help_panel=_PANEL)
+    return Annotated[kind | None, option]
+
+
+def _gather(flags: dict[str, Any], file: Path | None) -> GivenPolicy:
+    fields = {
+        field: parse_field(FLAGS[field].name, _read, FLAGS[field], given)
+        for field, given in flags.items()
+        if given not in (None, [])
     }
     if file is None:
-        if timezone is not None and timezone.lower() == "none":
-            fields["timezone"] = None
         return GivenPolicy(fields, None)
     if fields:
-        flags = " or ".join(_FLAGS[field] for field in fields)
-        raise Misuse(f"--file holds the whole policy, so it cannot go with {flags}.")
-    given = GivenPolicy(read_policy_file(file), file)
-    with blaming(given.label):
-        validated(PolicyInput, given.fields)
-    return given
+        named = " or ".join(FLAGS[field].name for field in fields)
+        raise Misuse(f"--file holds the whole policy, so it cannot go with {named}.")
+    return GivenPolicy(read_policy_file(file), file)
+
+
+def _read(flag: Flag, given: Any) -> Any:
+    texts = given if flag.repeats else [given]
+    if flag.removable and "none" in map(str.lower, texts):
+        if len(texts) > 1:
+            raise ValueError("cannot be both none and a list")
+        return None
+    values = [flag.read(text) for text in texts]
+    return values if flag.repeats else values[0]

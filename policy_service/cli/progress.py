@@ -1,7 +1,7 @@
 """A progress bar on stderr, shown only at a terminal."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 _UPDATE_EVERY_S = 0.1
@@ -25,3 +25,11 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
                 progress.update(task, completed=done, total=total or None)
 
         yield update
+
+
+def counted(entries: Iterable[str], total: int, label: str) -> Iterator[str]:
+    """The first `total` entries, with a bar."""
+    with progress_bar(label) as progress:
+        for done, entry in zip(range(total), entries, strict=False):
+            progress(done, total)
+            yield entry

@@ -24,7 +24,7 @@ app = typer.Typer()
 Section = Literal["credential", "domain", "payee", "day", "denials", "policies"]
 
 _TITLES = {"denials": "Denials by reason", "policies": "Policy changes"}
-_NUMBERS = ("Allows", "Amount", "Of which testnet", "Released", "Denials", "Version")
+_NUMBERS = ("Allows", "Amount", "Of which testnet", "Of which released", "Denials", "Version")
 
 
 @app.command()
@@ -44,7 +44,7 @@ def report(
     Example: spendgate audit report ledger.txt --keys jwks.json --only domain --format csv
     """
     from policy_service.audit.report import Report
-    from policy_service.rules.policy import normal_time_zone
+    from policy_service.rules.drafting import normal_time_zone
 
     as_json |= form == "json"
     zone = ZoneInfo(parse_field("--timezone", normal_time_zone, timezone))

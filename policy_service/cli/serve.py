@@ -7,6 +7,7 @@ import shutil
 import signal
 import sys
 from contextlib import ExitStack
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +18,9 @@ from policy_service.cli.local import data_folder, taking_turn
 from policy_service.cli.options import DataDir
 from policy_service.cli.output import say, unfailing
 from policy_service.folder import CannotStart, DataFolder, Serving
+from policy_service.settings import Settings
 from spendgate import hosts
+from spendgate.models.fields import parse_field
 
 app = typer.Typer()
 
@@ -38,6 +41,14 @@ def serve(
     workers: Annotated[
         int, typer.Option(envvar="SPENDGATE_WORKERS", min=1, help="SQLite allows only 1.")
     ] = 1,
+    alerts_allow: Annotated[
+        str,
+        typer.Option(
+            envvar="SPENDGATE_ALERTS_ALLOW",
+            metavar="NETWORKS",
+            help="Private addresses that alerts may go to, such as 127.0.0.1,10.0.0.0/8.",
+        ),
+    ] = "",
 ) -> None:
     """Run the gate. The first start makes its folder, its keys and an account.
 
@@ -54,6 +65,9 @@ def serve(
         )
     if not host.strip():  # to a socket, an empty host means every interface
         raise Misuse("--host is empty. Give 127.0.0.1, or 0.0.0.0 for every interface.")
+
+    networks = (each.strip() for each in alerts_allow.split(",") if each.strip())
+    settings = Settings(tuple(parse_field("--alerts-allow", ip_network, each) for each in networks))
 
     from policy_service.server import Server
 
@@ -76,7 +90,7 @@ def serve(
             with unfailing(sys.stdout):
                 _welcome(serving, folder)
 
-        server = Server(folder, host, port, on_ready)
+        server = Server(folder, host, port, on_ready, settings)
         # Once it has shut down, uvicorn raises the signal again at the handler that it found.
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, server.handle_exit)

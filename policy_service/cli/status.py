@@ -7,6 +7,7 @@ from policy_service.cli.connection import Need, connect
 from policy_service.cli.options import AsJson, DataDir
 from policy_service.cli.output import say, say_json, warn
 from policy_service.cli.stops import describe_stop
+from policy_service.policy_words import usage_in_words
 
 app = typer.Typer()
 
@@ -33,6 +34,8 @@ def status(as_json: AsJson = False, data_dir: DataDir = None) -> None:
             say(f"Account  {account.name}: active")
         else:
             say(f"Account  {account.name}: frozen {describe_stop(account.stop)}", "cyan")
+        for usage in account.usage:
+            say(f"Shared   {usage_in_words(usage)}")
         say(f"Ledger   {account.ledger_size:,} entries")
         say()
         show_agents(agents)

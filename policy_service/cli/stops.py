@@ -76,4 +76,4 @@ def show_stop(link: Link, agent: str | None, reply: StopReply, verb: str, as_jso
 
 def describe_stop(stop: Stop) -> str:
     reason = f": {stop.reason}" if stop.reason else ""
-    return f"since {local_time(stop.at)} by {stop.by}{reason}"
+    return f"since {local_time(stop.at)} by {stop.rule or stop.by}{reason}"

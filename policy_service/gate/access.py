@@ -8,6 +8,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Concatenate, Generic, Literal, NamedTuple, ParamSpec, TypeVar
 
 from policy_service.gate.refusals import Forbidden
+from policy_service.rules.entries import GATE
 from spendgate.models import Role
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ CallerRole = Role | Literal["operator", "gate"]
 OWNER: tuple[CallerRole, ...] = ("owner",)
 AGENT: tuple[CallerRole, ...] = ("agent",)
 STOPPERS: tuple[CallerRole, ...] = ("owner", "responder")
+ITSELF: tuple[CallerRole, ...] = ("gate",)
 READERS: tuple[CallerRole, ...] = ("owner", "responder", "auditor")
 
 _ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -31,6 +33,11 @@ class Caller(NamedTuple):
     key_id: str
     role: CallerRole
     credential_id: str | None = None
+
+
+def itself(account_id: int) -> Caller:
+    """The gate, acting of its own accord."""
+    return Caller(account_id, GATE, "gate")
 
 
 class Lane(StrEnum):

@@ -4,15 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 from ledger.merkle import Frontier, leaf_hash
 from policy_service.gate.access import Caller
 from policy_service.gate.refusals import NotFound, UnknownKey
 from policy_service.gate.signer import Keyring, Signer
 from policy_service.rules.apply import apply
-from policy_service.rules.entries import GATE, OPERATOR, Entry
+from policy_service.rules.entries import GATE, OPERATOR
 from policy_service.rules.state import Credential, Key
+from policy_service.settings import Settings
 from policy_service.store import accounts, entries
 from policy_service.store.entries import StoredEntry
 from policy_service.store.transaction import Transaction
@@ -27,17 +28,26 @@ def moment(unix_s: int) -> datetime:
     return datetime.fromtimestamp(unix_s, UTC)
 
 
+class Host(NamedTuple):
+    """What operations know of the process that runs them."""
+
+    keyring: Keyring
+    settings: Settings
+
+
 class AccountView:
     """One account within one transaction, on behalf of one caller."""
 
     caller: Caller
 
-    def __init__(self, tx: Transaction, head: accounts.Head, keyring: Keyring, wall_s: int) -> None:
+    def __init__(self, tx: Transaction, head: accounts.Head, host: Host, wall_s: int) -> None:
         self.id = head.account_id
         self.tx = tx
-        self.keyring = keyring
+        self.keyring, self.settings = host
         self.wall_s = wall_s
-        self.state = accounts.lazy_state(head, lambda: self.tx)
+        self.state = accounts.lazy_state(
+            head, lambda: self.tx, writing=isinstance(self, AccountWriter)
+        )
 
     @property
     def signer(self) -> Signer:
@@ -105,8 +115,11 @@ class AccountView:
 class AccountWriter(AccountView):
     """An account under its lock. It outlives the transaction, as a cache for the next one."""
 
-    def __init__(self, tx: Transaction, head: accounts.Head, keyring: Keyring, wall_s: int) -> None:
-        super().__init__(tx, head, keyring, wall_s)
+    def __init__(self, tx: Transaction, head: accounts.Head, host: Host, wall_s: int) -> None:
+        super().__init__(tx, head, host, wall_s)
+        self.last_entry: Any = None
+        """The claims that `append` last signed."""
+        self.quiet_until_s: dict[str, int] = {}
         self.unsigned_denials: Counter[str] = Counter()
         self._frontier = self.load_frontier()
         self._unsaved: list[StoredEntry] = []
@@ -119,8 +132,11 @@ class AccountWriter(AccountView):
     def resume(self, tx: Transaction, wall_s: int) -> None:
         self.tx, self.wall_s = tx, wall_s
         self._by_retry_hash.clear()
-        for records in (self.state.credentials, self.state.keys, self.state.totals):
+        state = self.state
+        for records in (state.credentials, state.keys, state.approvals, state.totals):
             records.trim(_MOST_CACHED_RECORDS)
+        if len(self.quiet_until_s) > _MOST_CACHED_RECORDS:
+            self.quiet_until_s.clear()
 
     def load_retries(self, retry_hashes: Collection[int]) -> None:
         """Look up a whole batch's idempotency keys in one query."""
@@ -148,7 +164,7 @@ class AccountWriter(AccountView):
     ) -> StoredEntry:
         """Sign an entry and apply it. Only `claims` go into the ledger."""
         seq, at_s = self.state.size, self.now_s
-        entry = {
+        self.last_entry = entry = {
             "v": FORMAT_VERSION,
             "kind": kind,
             "iss": self.state.origin,
@@ -159,7 +175,7 @@ class AccountWriter(AccountView):
         }
         # Signed before it is applied, since it may name the next key.
         token = self.keyring.signer(self.state.public_key or claims["public_key"]).sign(entry)
-        apply(self.state, cast(Entry, entry))
+        apply(self.state, self.last_entry)
         stored = StoredEntry(
             self.id,
             seq,
@@ -169,6 +185,7 @@ class AccountWriter(AccountView):
             retry_hash,
             micros,
             open_until_s,
+            None,
             None,
             remaining,
             messages,

@@ -3,21 +3,21 @@
 from policy_service.gate import keys, policies
 from policy_service.gate.access import OWNER, READERS, Lane, new_id, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.budgets import budget_fields
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict
-from policy_service.gate.spending import budget_fields
 from policy_service.gate.stops import stop_at
 from policy_service.rules import state
-from policy_service.rules.policy import changed_policy
+from policy_service.rules.drafting import changed_policy
 from policy_service.store import accounts
-from spendgate.models import Credential, CredentialInput, IssuedCredential, Page, PageQuery
+from spendgate.models import Credential, CredentialInput, IssuedCredential, Page, PageQuery, Policy
 
 
 @sequenced(Lane.CONTROL, OWNER)
 def issue_agent_credential(account: AccountWriter, wanted: CredentialInput) -> IssuedCredential:
     if accounts.credential_id_named(account.tx, account.id, wanted.name) is not None:
         raise Conflict("name_taken", f"A credential named {wanted.name!r} exists. Pick a new name.")
-    policy = None if wanted.policy is None else changed_policy(None, wanted.policy)
+    policy = None if wanted.policy is None else changed_policy(Policy, None, wanted.policy)
     credential_id = new_id("cred_")
     account.append("credential_issued", {"credential_id": credential_id, "name": wanted.name})
     key = keys.issue(account, "agent", credential_id=credential_id)
@@ -42,10 +42,8 @@ def list_credentials(account: AccountView, query: PageQuery) -> Page[Credential]
 
 def _shown(account: AccountView, credential: state.Credential) -> Credential:
     stop_seq = credential.frozen_seq if credential.revoked_seq is None else credential.revoked_seq
-    shown = Credential(
+    return Credential(
         **budget_fields(account, credential),
         created_at=moment(credential.issued_at_s),
         stop=stop_at(account, stop_seq),
     )
-    account.state.totals.clear()  # a long page must not hold every credential's marks at once
-    return shown

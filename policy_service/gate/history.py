@@ -8,6 +8,7 @@ from policy_service.gate.spending import reply_fields
 from policy_service.store import entries
 from spendgate import jws
 from spendgate.models import Decision, DecisionQuery, Entries, EntryQuery, Erasure, Page
+from spendgate.money import format_micros
 
 _OUTCOMES = ("allow", "deny")
 
@@ -51,7 +52,7 @@ def get_decision(account: AccountView, receipt_id: str) -> Decision:
 
 def _shown(account: AccountView, entry: entries.StoredEntry) -> Decision:
     claims = jws.unverified_claims(entry.jws)
-    fields = reply_fields(entry, claims)
+    fields, back = reply_fields(entry, claims), entry.released_micros
     return Decision(
         **fields,
         replayed=False,
@@ -62,6 +63,7 @@ def _shown(account: AccountView, entry: entries.StoredEntry) -> Decision:
         x402=claims.get("x402"),
         testnet="token" in claims and claims["token"]["testnet"],
         settlement=settlement_of(account, entry, fields["receipt_id"]),
+        released=None if back is None else format_micros(back, claims["currency"]),
         path=account.private(entry.path),
         memo=account.private(entry.memo),
     )

@@ -11,6 +11,7 @@ from policy_service.gate.access import (
     sequenced,
 )
 from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.notices import raise_alert
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict
 from policy_service.gate.stops import refuse_if_revoked
@@ -54,6 +55,8 @@ def revoke_key(account: AccountWriter, key_id: str) -> Key:
         if key.role == "owner" and accounts.live_owner_key_ids(account.tx, account.id) == [key.id]:
             raise Conflict("last_owner_key", "This is the last owner key. Rotate it instead.")
         account.append("key_revoked", {"key_id": key.id})
+        data = {"key_id": key.id, "role": key.role, "by": account.caller.key_id}
+        raise_alert(account, "key.revoked", f"The {key.role} key {key.id} is revoked.", data)
     return _shown(account, key)
 
 

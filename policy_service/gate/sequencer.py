@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from policy_service.gate.access import Caller, Lane
-from policy_service.gate.account import AccountWriter
+from policy_service.gate.account import AccountWriter, Host
 from policy_service.gate.refusals import Refusal, Unavailable
-from policy_service.gate.signer import Keyring
 from policy_service.store import accounts
 from policy_service.store.database import Database
 from policy_service.store.transaction import Transaction
@@ -46,9 +45,9 @@ class _JobBroke(Exception):
 
 
 class Sequencer:
-    def __init__(self, database: Database, keyring: Keyring, clock: Callable[[], float]) -> None:
+    def __init__(self, database: Database, host: Host, clock: Callable[[], float]) -> None:
         self._database = database
-        self._keyring = keyring
+        self._host = host
         self._clock = clock
         self._control: deque[Job] = deque()
         self._decisions: deque[Job] = deque()
@@ -184,7 +183,7 @@ class Sequencer:
         if account is not None and account.is_at(head):
             account.resume(tx, wall_s)
         else:
-            account = self._cache[account_id] = AccountWriter(tx, head, self._keyring, wall_s)
+            account = self._cache[account_id] = AccountWriter(tx, head, self._host, wall_s)
         return account
 
     @staticmethod

@@ -10,12 +10,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
 from policy_service.gate import keys, operator, settlements, spending
-from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result, hash_secret
-from policy_service.gate.account import AccountView
+from policy_service.gate.access import (
+    Arguments,
+    Caller,
+    Lane,
+    Operation,
+    Result,
+    hash_secret,
+    itself,
+)
+from policy_service.gate.account import AccountView, Host
+from policy_service.gate.courier import deliver_alerts
 from policy_service.gate.refusals import NotFound, Refusal, Unavailable, UnknownKey
 from policy_service.gate.sequencer import Sequencer
 from policy_service.gate.signer import Keyring
-from policy_service.rules.entries import GATE, OPERATOR
+from policy_service.rules.entries import OPERATOR
+from policy_service.settings import Settings
 from policy_service.store import accounts
 from policy_service.store import secrets as stored_secrets
 from policy_service.store.database import READ_CONNECTIONS, Database
@@ -37,13 +47,16 @@ class GateService:
         database: Database,
         keyring: Keyring,
         operator_key: str,
+        settings: Settings,
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._database = database
         self._keyring = keyring
+        self.settings = settings
+        self._host = Host(keyring, settings)
         self._operator_hash = hash_secret(operator_key)
         self._clock = clock
-        self._sequencer = Sequencer(database, keyring, clock)
+        self._sequencer = Sequencer(database, self._host, clock)
         self._rotation = asyncio.Lock()
         self._callers: dict[bytes, Caller] = {}
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
@@ -52,11 +65,15 @@ class GateService:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        housekeeping = asyncio.create_task(self._keep_house())
+        chores = [asyncio.create_task(self._keep_house())]
+        if self.settings.sends_alerts:
+            chores.append(asyncio.create_task(deliver_alerts(self, self._clock)))
         try:
             yield
         finally:
-            housekeeping.cancel()
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
             await self.record_unsigned_denials()
             await self._sequencer.close()
             self._readers.shutdown()
@@ -69,7 +86,7 @@ class GateService:
             return caller
         if hmac.compare_digest(digest, self._operator_hash):
             return _OPERATOR
-        row = await self._read(lambda tx: stored_secrets.live_key(tx, digest), self._key_reader)
+        row = await self.read(lambda tx: stored_secrets.live_key(tx, digest), self._key_reader)
         if row is None:
             raise UnknownKey
         if len(self._callers) >= _MOST_CACHED_CALLERS:
@@ -90,7 +107,7 @@ class GateService:
             return operation.function(account, *args, **kwargs)
 
         if operation.lane is Lane.READ:
-            return await self._read(lambda tx: call(self._view(tx, caller)))
+            return await self.read(lambda tx: call(self._view(tx, caller)))
         result: Result = await self._sequencer.submit(caller, operation.lane, call)
         if operation.name in _ENDING_KEYS:
             self._callers = {
@@ -138,7 +155,7 @@ class GateService:
         """The operator, acting on the named account."""
         head = None
         if name.isprintable():
-            head = await self._read(lambda tx: accounts.head_named(tx, name))
+            head = await self.read(lambda tx: accounts.head_named(tx, name))
         if head is None:
             raise NotFound(f"This gate has no account named {name!r}.")
         return caller._replace(account_id=head.account_id)
@@ -167,22 +184,24 @@ class GateService:
                 head.name: await self.run(
                     caller._replace(account_id=head.account_id), hand_over, public_key
                 )
-                for head in await self._read(accounts.heads)
+                for head in await self.read(accounts.heads)
             }
             self._keyring.end_rotation()
         return results
 
     async def key_set(self) -> KeySet:
-        published = await self._read(stored_secrets.signing_keys)
+        published = await self.read(stored_secrets.signing_keys)
         return KeySet(keys=[PublicKey.of(key.public_key, key.handover) for key in published[::-1]])
 
     async def check_ready(self) -> None:
-        await self._read(stored_secrets.signing_keys)
+        await self.read(stored_secrets.signing_keys)
 
     async def record_unsigned_denials(self) -> None:
+        if self._keyring.rotating:
+            return  # the old key may be long retired, so they wait for the new one
         try:
-            for account_id in await self._read(accounts.with_unsigned_denials):
-                await self.run(Caller(account_id, GATE, "gate"), spending.record_unsigned_denials)
+            for account_id in await self.read(accounts.with_unsigned_denials):
+                await self.run(itself(account_id), spending.record_unsigned_denials)
         except Unavailable:
             logger.warning("The counts of unsigned denials will be recorded later")
 
@@ -195,11 +214,11 @@ class GateService:
 
     def _view(self, tx: Transaction, caller: Caller) -> AccountView:
         head = accounts.head(tx, caller.account_id)
-        view = AccountView(tx, head, self._keyring, int(self._clock()))
+        view = AccountView(tx, head, self._host, int(self._clock()))
         view.admit(caller)
         return view
 
-    async def _read(
+    async def read(
         self, query: Callable[[Transaction], Result], threads: ThreadPoolExecutor | None = None
     ) -> Result:
         def in_thread() -> Result:

@@ -42,9 +42,10 @@ class Keyring:
                 if signer := _read(path):
                     self._signers[signer.public_key] = signer
         if public_key not in self._signers:
+            fault = "is not the key of" if self._folder.signing_key.exists() else "is missing from"
             raise CannotStart(
-                f"{self._folder.signing_key} is missing or is not the key that signs this "
-                f"database, whose public half is {public_key}. Put the right one back."
+                f"{self._folder.signing_key} {fault} this gate, whose public key is {public_key}. "
+                "Put the right one back."
             )
         return self._signers[public_key]
 

@@ -1,18 +1,14 @@
-"""An agent's operations: asking to spend, and reading its budget."""
+"""An agent's operations: asking to spend, and asking what would happen."""
 
 from hashlib import blake2b
 from typing import Any
 
-from policy_service.gate.access import AGENT, Lane, sequenced
-from policy_service.gate.account import AccountView, AccountWriter
+from policy_service.gate import notices, stops
+from policy_service.gate.access import AGENT, ITSELF, Lane, sequenced
+from policy_service.gate.account import AccountWriter, moment
 from policy_service.gate.refusals import TooManyDenials, Unprocessable
-from policy_service.rules.decide import (
-    ALLOW_LIFETIME_S,
-    Verdict,
-    decide,
-    remaining_micros,
-    spent_micros,
-)
+from policy_service.rules.brakes import trips_brake
+from policy_service.rules.decide import ALLOW_LIFETIME_S, Verdict, decide
 from policy_service.rules.state import Credential
 from policy_service.rules.terms import listed_asset, valuation
 from policy_service.rules.totals import denial_scope
@@ -20,7 +16,7 @@ from policy_service.rules.windows import DAY_S, MINUTE_S, Rolling
 from policy_service.store import accounts
 from policy_service.store.entries import StoredEntry
 from spendgate import jws
-from spendgate.models import Budget, SpendReply, SpendRequest
+from spendgate.models import Reason, SpendCheck, SpendReply, SpendRequest
 from spendgate.models.spend import Asked, receipt_id, same_purchase
 from spendgate.money import format_micros, read_micros
 
@@ -39,16 +35,11 @@ def authorize_spend(
     account: AccountWriter, request: SpendRequest, asked: Asked, retry_hash: int | None
 ) -> SpendReply:
     credential = account.own_credential()
-    question: Any = {"credential_id": credential.id, **asked.purchase}
-    if terms := asked.purchase.get("x402"):
-        question |= valuation(terms, listed_asset(account.state, terms))
-    if credential.rules is not None and credential.rules.periods:
-        question["calendar"] = credential.rules.calendar(account.now_s)
-
+    question = _question(account, credential, asked)
     if retry_hash is not None and (earlier := _earlier_answer(account, request, asked, retry_hash)):
         entry, claims = earlier
         allowed = claims["decision"] == "allow"
-        expired = allowed and account.wall_s >= claims["exp"]
+        expired = allowed and (account.wall_s >= claims["exp"] or entry.released_micros is not None)
         if not allowed or not (expired or account.state.stopped_since(credential, entry.seq)):
             return SpendReply(**reply_fields(entry, claims), replayed=True)
         # The deny below takes the key over, so a key never turns from denied to allowed.
@@ -58,20 +49,19 @@ def authorize_spend(
 
     verdict = decide(account.state, question, account.now_s)
     claims = {
-        "decision": "deny" if verdict.objections else "allow",
-        "reasons": [objection.code for objection in verdict.objections],
+        **verdict.claims(),
         **question,
         "policy_version": credential.policy_version,
         "idempotency_key": request.idempotency_key,
     }
+    if account.state.policy_version is not None:
+        claims["account_policy_version"] = account.state.policy_version
     micros = open_until_s = None
     if not verdict.objections:
         claims["exp"] = account.wall_s + ALLOW_LIFETIME_S
         micros, open_until_s = read_micros(claims["amount"]), collectable_until_s(claims)
     else:
         _limit_denials(account, credential, verdict)
-        if (retry_at_s := verdict.retry_at_s) is not None:
-            claims["retry_at"] = retry_at_s
     entry = account.append(
         "decision",
         claims,
@@ -83,8 +73,36 @@ def authorize_spend(
         remaining=_amount(verdict.remaining_micros, credential),
         messages="\n".join([objection.message for objection in verdict.objections]) or None,
     )
-    claims["iss"] = account.state.origin
-    return SpendReply(**reply_fields(entry, claims), replayed=False)
+    decision = account.last_entry
+    if account.state.alert_destinations:
+        notices.of_decision(account, decision, verdict)
+    if verdict.objections and trips_brake(account.state, decision):
+        stops.apply_brake(account, credential)
+    return SpendReply(**reply_fields(entry, decision), replayed=False)
+
+
+@sequenced(Lane.DECISION, AGENT)
+def check_spend(account: AccountWriter, request: SpendRequest) -> SpendCheck:
+    credential = account.own_credential()
+    question = _question(account, credential, request.normalize())
+    verdict = decide(account.state, question, account.now_s)
+    return SpendCheck(
+        dry_run=True,
+        obstacles=[Reason(code=each.code, message=each.message) for each in verdict.objections],
+        amount=question["amount"],
+        currency=question["currency"],
+        remaining=_amount(verdict.remaining_micros, credential),
+        retry_at=None if verdict.retry_at_s is None else moment(verdict.retry_at_s),
+    )
+
+
+def _question(account: AccountWriter, credential: Credential, asked: Asked) -> Any:
+    question: Any = {"credential_id": credential.id, **asked.purchase}
+    if terms := asked.purchase.get("x402"):
+        question |= valuation(terms, listed_asset(account.state, terms))
+    if account.state.periods(credential.rules):
+        question["calendar"] = account.state.calendar(credential.rules, account.now_s)
+    return question
 
 
 def collectable_until_s(allow: dict[str, Any]) -> int:
@@ -131,7 +149,7 @@ def _limit_denials(account: AccountWriter, credential: Credential, verdict: Verd
         )
 
 
-@sequenced(Lane.CONTROL, ("gate",))
+@sequenced(Lane.CONTROL, ITSELF)
 def record_unsigned_denials(account: AccountWriter) -> None:
     for credential_id, count in accounts.take_unsigned_denials(account.tx, account.id).items():
         account.append("denials_counted", {"credential_id": credential_id, "count": count})
@@ -155,31 +173,7 @@ def reply_fields(entry: StoredEntry, claims: dict[str, Any]) -> dict[str, Any]:
         "remaining": entry.remaining,
         "retry_at": claims.get("retry_at"),
         "expires_at": claims.get("exp"),
-    }
-
-
-# In the sequencer, where the totals are already in memory.
-@sequenced(Lane.DECISION, AGENT)
-def get_budget(account: AccountWriter) -> Budget:
-    return Budget(**budget_fields(account, account.own_credential()))
-
-
-def budget_fields(account: AccountView, credential: Credential) -> dict[str, Any]:
-    state, rules, now_s = account.state, credential.rules, account.now_s
-    spent = remaining = None
-    if rules is not None:
-        calendar = rules.calendar(now_s)
-        spent = spent_micros(state, credential, rules.daily, now_s, calendar)
-        remaining = remaining_micros(state, credential, rules, now_s, calendar)
-    return {
-        "credential_id": credential.id,
-        "name": credential.name,
-        "state": state.standing(credential),
-        "policy": rules and rules.policy,
-        "policy_version": credential.policy_version,
-        "currency": rules and rules.currency,
-        "spent": _amount(spent, credential),
-        "remaining": _amount(remaining, credential),
+        "approval_id": claims.get("approval_id"),
     }
 
 

@@ -11,13 +11,17 @@ from policy_service.gate import operator
 from policy_service.gate.access import new_secret
 from policy_service.gate.service import GateService
 from policy_service.gate.signer import Keyring
+from policy_service.settings import BRIEFLY, Settings
 from policy_service.store import accounts, secrets
 from policy_service.store.database import Database, UnusableDatabase
 
 
 @asynccontextmanager
 async def open_gate(
-    folder: DataFolder, operator_key: str, clock: Callable[[], float] = time.time
+    folder: DataFolder,
+    operator_key: str,
+    clock: Callable[[], float] = time.time,
+    settings: Settings = BRIEFLY,
 ) -> AsyncIterator[GateService]:
     async with AsyncExitStack() as stack:
         try:
@@ -31,7 +35,7 @@ async def open_gate(
             raise CannotStart(f"Cannot use {folder.path}: {error}") from None
         except DBAPIError as error:
             raise CannotStart(f"Cannot open {folder.database}: {error.orig}") from None
-        gate = GateService(database, keyring, operator_key, clock)
+        gate = GateService(database, keyring, operator_key, settings, clock)
         await stack.enter_async_context(gate.running())
         await _ensure_first_account(gate, folder, operator_key)
         await gate.finish_rotation()

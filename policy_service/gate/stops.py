@@ -2,7 +2,10 @@
 
 from policy_service.gate.access import AGENT, OWNER, READERS, STOPPERS, Lane, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.budgets import shared_usage
+from policy_service.gate.notices import about, raise_alert
 from policy_service.gate.refusals import Conflict, Forbidden
+from policy_service.rules.entries import GATE
 from policy_service.rules.state import Credential
 from spendgate import jws
 from spendgate.models import Account, Stop, StopReply
@@ -13,6 +16,7 @@ def freeze_account(account: AccountWriter, reason: str | None) -> StopReply:
     changed = account.state.frozen_seq is None
     if changed:
         account.append("account_frozen", {}, memo=reason)
+        raise_alert(account, "account.frozen", "The account is frozen.", _maker(account))
     return StopReply(state="frozen", changed=changed)
 
 
@@ -21,6 +25,7 @@ def unfreeze_account(account: AccountWriter, reason: str | None) -> StopReply:
     changed = account.state.frozen_seq is not None
     if changed:
         account.append("account_unfrozen", {}, memo=reason)
+        raise_alert(account, "account.unfrozen", "The account is unfrozen.", _maker(account))
     return StopReply(state="active", changed=changed)
 
 
@@ -53,9 +58,23 @@ def _switch(
 ) -> StopReply:
     if changed:
         account.append(kind, {"credential_id": credential.id}, memo=reason)
+        verb = kind.removeprefix("credential_")
+        data = about(credential) | _maker(account)
+        raise_alert(account, f"credential.{verb}", f"{credential.name} is {verb}.", data)
     return StopReply(
         state=account.state.standing(credential), changed=changed, credential_id=credential.id
     )
+
+
+def _maker(account: AccountWriter) -> dict[str, str]:
+    return {"by": account.caller.key_id}
+
+
+def apply_brake(account: AccountWriter, credential: Credential) -> None:
+    cause = {"by": GATE, "rule": "denial_brake"}
+    account.append("credential_frozen", {"credential_id": credential.id, **cause})
+    message = f"{credential.name} is frozen: it was denied too often."
+    raise_alert(account, "credential.frozen", message, about(credential) | cause)
 
 
 def refuse_if_revoked(credential: Credential) -> None:
@@ -74,6 +93,8 @@ def get_account(account: AccountView) -> Account:
         origin=state.origin,
         state="active" if state.frozen_seq is None else "frozen",
         stop=stop_at(account, state.frozen_seq),
+        policy_version=state.policy_version,
+        usage=shared_usage(account),
         ledger_size=state.size,
         ledger_time=moment(account.now_s),
         clock_behind_s=account.now_s - account.wall_s,
@@ -84,5 +105,11 @@ def stop_at(account: AccountView, seq: int | None) -> Stop | None:
     if seq is None:
         return None
     entry = account.entry(seq)
-    by = jws.unverified_claims(entry.jws)["by"]
-    return Stop(at=moment(entry.at_s), by=by, reason=account.private(entry.memo), seq=seq)
+    claims = jws.unverified_claims(entry.jws)
+    return Stop(
+        at=moment(entry.at_s),
+        by=claims["by"],
+        reason=account.private(entry.memo),
+        rule=claims.get("rule"),
+        seq=seq,
+    )

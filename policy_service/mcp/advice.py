@@ -15,7 +15,9 @@ def on_decision(reply: SpendReply) -> str:
             f"{reply.domain}, before {reply.expires_at:{_TIME}}. Ask again for any other."
         )
     why = " ".join(f"{reason.message} ({reason.code})" for reason in reply.reasons)
-    if reply.retry_at is None:
+    if [reason.code for reason in reply.reasons] == ["approval_required"]:
+        outlook = f"Ask the user to approve {reply.approval_id}, and only then ask again."
+    elif reply.retry_at is None:
         outlook = "Waiting will not help, so do not ask again; tell the user."
     else:
         outlook = f"Waiting may help: do not ask again before {reply.retry_at:{_TIME}}."

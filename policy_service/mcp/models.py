@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, create_model
 
 from spendgate.models import (
+    BacktestInput,
     DecisionQuery,
     EntryQuery,
     PageQuery,
     PolicyChange,
+    ReleaseInput,
     SpendReply,
     SpendRequest,
     StopInput,
@@ -79,6 +81,19 @@ class PolicyArguments(PolicyChange):
     def change(self) -> PolicyChange:
         named = self.model_fields_set - {"credential_id"}
         return PolicyChange.model_construct(**{name: getattr(self, name) for name in named})
+
+
+class ApprovalArguments(Input):
+    approval_id: Annotated[str, Field(strict=True, max_length=64)]
+    answer: Literal["approve", "reject"]
+
+
+class ReleaseArguments(ReleaseInput):
+    receipt_id: Annotated[str, Field(strict=True, max_length=64)]
+
+
+class BacktestArguments(BacktestInput):
+    credential_id: _CredentialId
 
 
 class RevokeArguments(StopInput):

@@ -8,10 +8,22 @@ from typing import Any, TypeVar
 import anyio
 from pydantic import BaseModel
 
-from policy_service.gate import credentials, history, policies, proofs, spending, stops
+from policy_service.gate import (
+    approvals,
+    backtests,
+    budgets,
+    credentials,
+    history,
+    policies,
+    proofs,
+    releases,
+    spending,
+    stops,
+)
 from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result
 from spendgate import Gate, Owner, SpendDenied
 from spendgate.models import (
+    Approval,
     Credential,
     Decision,
     Entries,
@@ -33,7 +45,8 @@ def _read(path: str, reply: type[Model], owner: Owner, query: BaseModel) -> Mode
 
 # Each takes the SDK's client, then the operation's own arguments.
 _THROUGH_SDK: dict[Operation[Any, Any], Callable[..., Any]] = {
-    spending.get_budget: Gate.budget,
+    budgets.get_budget: Gate.budget,
+    spending.check_spend: lambda gate, request: gate.check_spend(**dict(request)),
     credentials.issue_agent_credential: lambda owner, wanted: owner.request(
         "POST", "/v1/credentials", IssuedCredential, wanted
     ),
@@ -42,6 +55,16 @@ _THROUGH_SDK: dict[Operation[Any, Any], Callable[..., Any]] = {
     policies.change_spend_policy: lambda owner, credential, change: owner.change_policy(
         credential, **change.model_dump(exclude_unset=True)
     ),
+    policies.change_account_policy: lambda owner, change: owner.change_account_policy(
+        **change.model_dump(exclude_unset=True)
+    ),
+    backtests.backtest_spend_policy: lambda owner, credential, draft: owner.backtest(
+        credential, since=draft.since, **draft.change.model_dump(exclude_unset=True)
+    ),
+    approvals.list_approvals: partial(_read, "/v1/approvals", Page[Approval]),
+    approvals.approve_spend: Owner.approve,
+    approvals.reject_spend: Owner.reject,
+    releases.release_spend: lambda owner, receipt_id, part: owner.release(receipt_id, part.amount),
     stops.get_account: Owner.account,
     stops.freeze_account: lambda owner, reason: owner.freeze(reason=reason),
     stops.unfreeze_account: lambda owner, reason: owner.unfreeze(reason=reason),

@@ -1,13 +1,23 @@
 """How each ledger entry changes an account's state. Nothing else changes it."""
 
+from collections.abc import Callable
 from typing import assert_never
 
 from policy_service.rules import entries
+from policy_service.rules.approvals import purchase_digest
 from policy_service.rules.assets import Asset, asset_id
-from policy_service.rules.policy import Rules
-from policy_service.rules.state import AccountState, Credential, Key
-from policy_service.rules.totals import denial_scope, spend_scope
-from spendgate.models import Policy
+from policy_service.rules.brakes import is_strike
+from policy_service.rules.policy import AccountRules, Rules
+from policy_service.rules.state import SHARED, AccountState, Approval, Credential, Key, SharedPolicy
+from policy_service.rules.totals import (
+    Series,
+    denial_scope,
+    repeat_scope,
+    request_scope,
+    spend_scope,
+    strike_scope,
+)
+from spendgate.models import AccountPolicy, Policy
 from spendgate.money import read_micros
 
 
@@ -18,7 +28,23 @@ def apply(state: AccountState, entry: entries.Entry) -> None:
     state.size, state.time_s = seq + 1, at_s
     match entry["kind"]:
         case "decision":
-            _count(state, entry)
+            count(entry, state.credentials[entry["credential_id"]], state.totals.edit)
+            if "approval_id" in entry:
+                _follow_approval(state, entry)
+        case "spend_released":
+            take_back(entry, state.totals.edit)
+        case "approval_granted" | "approval_rejected":
+            approval = state.approvals.edit(entry["purchase"])
+            approval.status = "approved" if entry["kind"] == "approval_granted" else "rejected"
+            approval.expires_at_s = at_s + _approval_ttl_s(state, approval.credential_id)
+        case "account_policy_set":
+            state.policy_version = entry["version"]
+            rules = AccountRules(AccountPolicy.model_validate(entry["policy"]))
+            state.policies.add(SHARED, SharedPolicy(SHARED, rules))
+        case "alert_destination_added":
+            state.alert_destinations += 1
+        case "alert_destination_removed":
+            state.alert_destinations -= 1
         case "ledger_opened":
             state.name, state.origin = entry["account"], entry["iss"]
             state.public_key = entry["public_key"]
@@ -61,16 +87,61 @@ def apply(state: AccountState, entry: entries.Entry) -> None:
             assert_never(entry["kind"])
 
 
-def _count(state: AccountState, decision: entries.Decision) -> None:
-    at_s, credential_id = decision["iat"], decision["credential_id"]
+def count(
+    decision: entries.Decision, credential: Credential, series: Callable[[str], Series]
+) -> None:
+    """Add a decision to each series that it belongs in."""
+    at_s, rules = decision["iat"], credential.rules
     if decision["decision"] == "deny":
-        state.totals.edit(denial_scope(credential_id)).add(at_s, 0)
+        series(denial_scope(credential.id)).add(at_s, 0)
+        if rules and rules.denial_brake and is_strike(decision):
+            series(strike_scope(credential.id, credential.unfrozen_seq)).add(at_s, 0)
+        if opens_approval(decision):
+            series(request_scope(credential.id)).add(at_s, 0)
         return
     amount, currency = decision["amount"], decision["currency"]
     if amount is None or currency is None:
         raise ValueError("an allow must have a value")
-    # Every scope is counted whatever the policy says, so that a later limit sees earlier spend.
     micros = read_micros(amount)
-    for spender in (credential_id, currency):
-        state.totals.edit(spend_scope(spender)).add(at_s, micros)
-        state.totals.edit(spend_scope(spender, decision["domain"])).add(at_s, micros)
+    for scope in _spend_scopes(credential.id, currency, decision["domain"]):
+        series(scope).add(at_s, micros)
+    if rules and rules.repeat_brake:
+        series(repeat_scope(decision)).add(at_s, 0)
+
+
+def take_back(release: entries.SpendReleased, series: Callable[[str], Series]) -> None:
+    micros = read_micros(release["amount"])
+    whole = micros == read_micros(release["allowed_amount"])
+    for scope in _spend_scopes(release["credential_id"], release["currency"], release["domain"]):
+        series(scope).take_back(release["allowed_at"], micros, events=int(whole))
+
+
+def _spend_scopes(credential_id: str, currency: str, domain: str) -> tuple[str, ...]:
+    # All four, whatever the policy says, so that a later limit sees earlier spend.
+    return (
+        credential_id,
+        spend_scope(credential_id, domain),
+        currency,
+        spend_scope(currency, domain),
+    )
+
+
+def opens_approval(decision: entries.Decision) -> bool:
+    return decision.get("approval_id", "").endswith(f"_{decision['seq']}")
+
+
+def _follow_approval(state: AccountState, decision: entries.Decision) -> None:
+    digest, credential_id = purchase_digest(decision), decision["credential_id"]
+    if decision["decision"] == "allow":
+        state.approvals.edit(digest).status = "used"
+    elif opens_approval(decision):
+        expires_at_s = decision["iat"] + _approval_ttl_s(state, credential_id)
+        approval = Approval(digest, credential_id, decision["seq"], "pending", expires_at_s)
+        state.approvals.add(digest, approval)
+
+
+def _approval_ttl_s(state: AccountState, credential_id: str) -> int:
+    rules = state.credentials[credential_id].rules
+    if rules is None:
+        raise ValueError("only a credential with a policy has approvals")
+    return rules.approval_ttl_s

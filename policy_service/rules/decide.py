@@ -1,15 +1,16 @@
 """Whether a purchase may be made."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from policy_service.rules.entries import Calendar, Question
-from policy_service.rules.objection import Objection
-from policy_service.rules.policy import Limit, Rules
+from policy_service.rules import approvals, brakes, limits
+from policy_service.rules.entries import Question
+from policy_service.rules.limits import Usage, show
+from policy_service.rules.objection import Objection, last_to_lift_s, one_for_each_code
+from policy_service.rules.policy import AccountRules, Rules
 from policy_service.rules.state import AccountState, Credential
-from policy_service.rules.terms import term_objections
-from policy_service.rules.totals import spend_scope
+from policy_service.rules.terms import term_objections, unlisted_terms
 from spendgate.hosts import DEFAULT_PORTS, is_loopback
-from spendgate.money import format_micros, read_micros
+from spendgate.money import read_micros
 
 ALLOW_LIFETIME_S = 60
 
@@ -18,11 +19,22 @@ class Verdict(NamedTuple):
     objections: list[Objection]
     """Every reason to deny. Only an empty list allows."""
     remaining_micros: int | None
+    usages: list[Usage]
+    """Of each running limit, before this purchase."""
+    retry_at_s: int | None = None
+    approval_id: str | None = None
 
-    @property
-    def retry_at_s(self) -> int | None:
-        moments = [each.lifts_at_s for each in self.objections if each.lifts_at_s is not None]
-        return max(moments) if moments and len(moments) == len(self.objections) else None
+    def claims(self) -> dict[str, Any]:
+        """What a receipt says of it."""
+        claims: dict[str, Any] = {
+            "decision": "deny" if self.objections else "allow",
+            "reasons": [objection.code for objection in self.objections],
+        }
+        if self.retry_at_s is not None:
+            claims["retry_at"] = self.retry_at_s
+        if self.approval_id is not None:
+            claims["approval_id"] = self.approval_id
+        return claims
 
 
 def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
@@ -31,56 +43,63 @@ def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
     if "expired" in question or ("repeats" in question and not objections):
         message = "The allow for this idempotency key no longer stands; ask with a new key."
         objections.append(Objection("receipt_expired", message))
-    rules = credential.rules
+    rules, shared = credential.rules, state.rules
     if rules is None:
         objections.append(Objection("no_policy", "This credential has no spending policy."))
-        return Verdict(objections, None)
+        return Verdict(objections, None, [])
 
     calendar = question.get("calendar", {})
+    used = limits.all_usages(state, credential.id, rules, question["domain"], now_s, calendar)
     if "repeats" in question:
         # The first request was counted already, so judging it again would count it twice.
-        return Verdict(objections, remaining_micros(state, credential, rules, now_s, calendar))
+        return Verdict(objections, limits.remaining_micros(used), used)
 
-    objections += _destination(rules, question)
+    if rules.expires_s is not None and now_s >= rules.expires_s:
+        objections.append(Objection("policy_expired", "This credential's policy has expired."))
+    objections += _destination(rules, shared, question)
     if "x402" in question:
         objections += term_objections(question, rules.max_validity_s)
+    if rules.only:
+        objections += unlisted_terms(question, rules.only)
     amount, currency = question["amount"], question["currency"]
     if currency not in (None, rules.currency):
         message = f"The policy is in {rules.currency}, not {currency}."
         objections.append(Objection("currency_mismatch", message))
+    elif shared is not None and shared.limits and shared.currency != rules.currency:
+        message = f"The account's limits are in {shared.currency}, not {rules.currency}."
+        objections.append(Objection("currency_mismatch", message))
     if amount is None or currency != rules.currency:
         objections = objections or [Objection("invalid_terms", "The purchase has no value.")]
-        return Verdict(objections, remaining_micros(state, credential, rules, now_s, calendar))
+        return Verdict(objections, limits.remaining_micros(used), used)
 
     micros = read_micros(amount)
     if micros > rules.per_tx_micros:
-        price, cap = _show(micros, rules), _show(rules.per_tx_micros, rules)
+        price, cap = show(micros, currency), show(rules.per_tx_micros, currency)
         message = f"{price} is over the cap of {cap} a purchase."
         objections.append(Objection("per_tx_cap_exceeded", message))
-    lefts = []
-    for limit in rules.limits:
-        left = limit.max_micros - spent_micros(state, credential, limit, now_s, calendar)
-        lefts.append(left)
-        if micros > left:
-            objections.append(_over_limit(state, credential, rules, limit, micros, left, calendar))
-    return Verdict(objections, max(0, min(lefts) - (0 if objections else micros)))
+    for usage in used:
+        if not usage.fits(micros):
+            objections += limits.over_limit(state, usage, micros, currency, calendar)
+    if rules.repeat_brake is not None:
+        objections += brakes.repeated(state, rules.repeat_brake, question, now_s)
 
+    approval_id, too_late_s = None, [rules.expires_s]
+    if rules.approval_micros is not None and micros > rules.approval_micros:
+        wanting, approval = approvals.standing(state, rules, question, now_s)
+        objections += wanting
+        if approval is not None:
+            approval_id = approvals.approval_id(approval.id, approval.seq)
+            too_late_s.append(approval.expires_at_s)
+        elif len(objections) == 1:  # an owner is not asked about what could not pass anyway
+            approval_id = approvals.approval_id(approvals.purchase_digest(question), state.size)
 
-def spent_micros(
-    state: AccountState, credential: Credential, limit: Limit, now_s: int, calendar: Calendar
-) -> int:
-    return state.totals[spend_scope(credential.id)].since(limit.window.start_s(now_s, calendar))[0]
-
-
-def remaining_micros(
-    state: AccountState, credential: Credential, rules: Rules, now_s: int, calendar: Calendar
-) -> int:
-    """What the tightest running cap has left."""
-    lefts = (
-        limit.max_micros - spent_micros(state, credential, limit, now_s, calendar)
-        for limit in rules.limits
-    )
-    return max(0, min(lefts))
+    if not objections:
+        return Verdict([], limits.remaining_micros(used, micros), used, None, approval_id)
+    retry_at_s = last_to_lift_s(objections)
+    if retry_at_s and any(end_s is not None and retry_at_s >= end_s for end_s in too_late_s):
+        retry_at_s = None
+    remaining = limits.remaining_micros(used)
+    return Verdict(one_for_each_code(objections), remaining, used, retry_at_s, approval_id)
 
 
 def _stops(state: AccountState, credential: Credential) -> list[Objection]:
@@ -94,40 +113,19 @@ def _stops(state: AccountState, credential: Credential) -> list[Objection]:
     return stops
 
 
-def _destination(rules: Rules, question: Question) -> list[Objection]:
+def _destination(rules: Rules, shared: AccountRules | None, question: Question) -> list[Objection]:
     objections = []
     host, port = question["domain"], question.get("port", DEFAULT_PORTS["https"])
     if not rules.domains.covers(host, port):
         place = host if port in DEFAULT_PORTS.values() else f"{host}:{port}"
         objections.append(Objection("domain_not_allowed", f"{place} is not an allowed domain."))
+    if (rules.blocked and rules.blocked.covers(host, port)) or (
+        shared and shared.blocked and shared.blocked.covers(host, port)
+    ):
+        objections.append(Objection("domain_blocked", f"{host} is blocked."))
     if "scheme" in question and not (
         is_loopback(host) or rules.domains.covers_plain_http(host, port)
     ):
         message = f"Plain http is not allowed for {host}; use https."
         objections.append(Objection("insecure_url", message))
     return objections
-
-
-def _over_limit(
-    state: AccountState,
-    credential: Credential,
-    rules: Rules,
-    limit: Limit,
-    micros: int,
-    left_micros: int,
-    calendar: Calendar,
-) -> Objection:
-    lifts_at_s = None
-    if micros <= limit.max_micros:
-        series = state.totals[spend_scope(credential.id)]
-        spent_at_s = series.last_to_leave_s(micros=limit.max_micros - micros)
-        lifts_at_s = limit.window.forgets_at_s(spent_at_s, calendar)
-    message = (
-        f"{_show(micros, rules)} is over what is left of the {limit.label}: "
-        f"{_show(max(0, left_micros), rules)} of {_show(limit.max_micros, rules)}."
-    )
-    return Objection(limit.code, message, lifts_at_s)
-
-
-def _show(micros: int, rules: Rules) -> str:
-    return f"{format_micros(micros, rules.currency)} {rules.currency}"

@@ -6,6 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from spendgate.models import Outcome, Purchase, Role
+from spendgate.models.fields import Amount
 
 OPERATOR = "operator"
 """The `by` of an entry made from the gate's own machine, without an account's key."""
@@ -41,7 +42,7 @@ class Question(Purchase):
     repeats: NotRequired[int]
     """The `seq` of the allow that this request replays, when that allow no longer stands."""
     expired: NotRequired[Literal[True]]
-    """With `repeats`: that allow has run out, whether or not there is also a stop."""
+    """With `repeats`: that allow has run out or been released, with or without a stop."""
 
 
 class Decision(Envelope, Question):
@@ -52,6 +53,8 @@ class Decision(Envelope, Question):
     idempotency_key: str | None
     exp: NotRequired[int]
     retry_at: NotRequired[int]
+    account_policy_version: NotRequired[int]
+    approval_id: NotRequired[str]
 
 
 class LedgerOpened(Envelope):
@@ -88,6 +91,7 @@ class CredentialIssued(Envelope):
 class CredentialStop(Envelope):
     kind: Literal["credential_frozen", "credential_unfrozen", "credential_revoked"]
     credential_id: str
+    rule: NotRequired[Literal["denial_brake"]]
 
 
 class PolicySet(Envelope):
@@ -95,6 +99,37 @@ class PolicySet(Envelope):
     credential_id: str
     version: int
     policy: dict[str, Any]
+
+
+class AccountPolicySet(Envelope):
+    kind: Literal["account_policy_set"]
+    version: int
+    policy: dict[str, Any]
+
+
+class ApprovalAnswered(Envelope):
+    kind: Literal["approval_granted", "approval_rejected"]
+    credential_id: str
+    approval_id: str
+    purchase: str
+
+
+class SpendReleased(Envelope):
+    """It repeats the allow's facts, so that applying it needs no other entry."""
+
+    kind: Literal["spend_released"]
+    credential_id: str
+    of: int
+    amount: Amount
+    currency: str
+    domain: str
+    allowed_amount: Amount
+    allowed_at: int
+
+
+class DestinationChanged(Envelope):
+    kind: Literal["alert_destination_added", "alert_destination_removed"]
+    destination_id: str
 
 
 class KeyIssued(Envelope):
@@ -153,6 +188,10 @@ Entry = (
     | CredentialIssued
     | CredentialStop
     | PolicySet
+    | AccountPolicySet
+    | ApprovalAnswered
+    | SpendReleased
+    | DestinationChanged
     | KeyIssued
     | KeyRevoked
     | AssetSet

@@ -1,100 +1,112 @@
-"""A policy, from what an owner writes to the form that `decide` reads."""
+"""Policies in the form that `decide` reads."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from decimal import Decimal
-from functools import cache
-from typing import Any
-from zoneinfo import available_timezones
+from typing import NamedTuple
 
-from policy_service.rules.domains import DomainList, normalize_allowed_entry
-from policy_service.rules.entries import Calendar
-from policy_service.rules.windows import DAY_S, Period, Rolling, Window
-from spendgate import money
-from spendgate.errors import InvalidInput
-from spendgate.models import Policy, PolicyChange
-from spendgate.models.fields import parse_field
+from policy_service.rules.domains import DomainList
+from policy_service.rules.windows import (
+    DAY_S,
+    HOUR_S,
+    Period,
+    Rolling,
+    Window,
+    parse_rolling,
+    parse_window,
+)
+from spendgate import models
+from spendgate.money import read_micros
 
 _DEFAULT_MAX_VALIDITY_S = 8 * DAY_S  # some sellers ask for just over seven days
+_ADJECTIVES = {"day": "daily", "week": "weekly", "month": "monthly", "lifetime": "lifetime"}
 
 
 @dataclass(frozen=True, slots=True)
 class Limit:
     """A cap on a running total."""
 
-    code: str
     label: str
     window: Window
-    max_micros: int
+    max_micros: int | None
+    max_count: int | None
+    shared: bool
+    """Whether the whole account draws on it."""
+    per_domain: bool
+    code: str
+    count_code: str
 
 
-class Rules:
-    """One version of a policy, prepared for deciding."""
+class Brake(NamedTuple):
+    most: int
+    window: Rolling
+    label: str
 
-    def __init__(self, policy: Policy) -> None:
+
+class AccountRules:
+    """One version of an account's policy. A credential's has all this and more."""
+
+    def __init__(self, policy: models.AccountPolicy) -> None:
+        shared = not isinstance(policy, models.Policy)
         self.policy = policy
         self.currency = policy.currency
-        self.per_tx_micros = money.read_micros(policy.per_tx_max)
+        self.blocked = DomainList(policy.blocked_domains) if policy.blocked_domains else None
+        self.limits = [_limit(each, policy.timezone, shared) for each in policy.limits or ()]
+        if policy.daily_max is not None:
+            self.limits.insert(0, _daily(policy.daily_max, policy.timezone, shared))
+        windows = dict.fromkeys(limit.window for limit in self.limits)
+        self.periods = [window for window in windows if isinstance(window, Period)]
+
+
+class Rules(AccountRules):
+    """One version of a credential's policy. Its first limit is the daily cap."""
+
+    policy: models.Policy
+
+    def __init__(self, policy: models.Policy) -> None:
+        super().__init__(policy)
+        self.per_tx_micros = read_micros(policy.per_tx_max)
         self.max_validity_s = (
             _DEFAULT_MAX_VALIDITY_S if policy.max_validity_s is None else policy.max_validity_s
         )
         self.domains = DomainList(policy.allowed_domains)
-        day = Period(f"day {policy.timezone}") if policy.timezone else Rolling(DAY_S)
-        self.daily = Limit(
-            "daily_cap_exceeded", "daily cap", day, money.read_micros(policy.daily_max)
-        )
-        self.limits = [self.daily]
-        self.periods = [limit.window for limit in self.limits if isinstance(limit.window, Period)]
-
-    def calendar(self, now_s: int) -> Calendar:
-        return {period.name: period.bounds_s(now_s) for period in self.periods}
-
-
-def changed_policy(base: Policy | None, change: PolicyChange) -> Policy:
-    """`base` with the fields that `change` names, in normal form. It must end up whole."""
-    fields: dict[str, Any] = {} if base is None else base.model_dump()
-    named = {name: getattr(change, name) for name in change.model_fields_set}
-    fields |= {name: named[name] for name in named.keys() & Policy.model_fields.keys()}
-    if fields.get("currency") is None:
-        raise InvalidInput(("currency", "is required, such as USD"))
-    for cap in ("per_tx_max", "daily_max"):
-        if cap in named or f"{cap}_minor" in named or base is None:
-            fields[cap] = _cap(cap, named, fields["currency"])
-    if fields.get("allowed_domains") is None:
-        raise InvalidInput(("allowed_domains", 'is required; ["*"] allows any domain'))
-    if "allowed_domains" in named:
-        entries = (
-            parse_field(f"allowed_domains.{index}", normalize_allowed_entry, entry)
-            for index, entry in enumerate(named["allowed_domains"])
-        )
-        fields["allowed_domains"] = list(dict.fromkeys(entries))
-    if named.get("timezone") is not None:
-        fields["timezone"] = parse_field("timezone", normal_time_zone, named["timezone"])
-    return Policy(**fields)
+        lists = {
+            "payee": policy.allowed_payees,
+            "network": policy.allowed_networks,
+            "asset": policy.allowed_assets,
+        }
+        self.only = {name: frozenset(only) for name, only in lists.items() if only is not None}
+        self.expires_s = None if policy.expires_at is None else int(policy.expires_at.timestamp())
+        self.repeat_brake = _brake(policy.repeat_brake)
+        self.denial_brake = _brake(policy.denial_brake)
+        self.approval_micros = _micros(policy.approval_above)
+        self.approval_ttl_s = policy.approval_ttl_s or HOUR_S
 
 
-def _cap(name: str, named: Mapping[str, Any], currency: str) -> str:
-    major: Decimal | None = named.get(name)
-    minor: int | None = named.get(f"{name}_minor")
-    if major is not None and minor is None:
-        micros = money.major_to_micros(major, round_up=False)
-    elif minor is not None and major is None:
-        micros = parse_field(f"{name}_minor", money.minor_to_micros, minor, currency)
-    elif major is None:
-        raise InvalidInput((name, f"is required, in major units or as {name}_minor"))
-    else:
-        raise InvalidInput((name, f"give either {name} or {name}_minor, and not both"))
-    return money.format_micros(micros, currency)
+def _daily(amount: str, zone: str | None, shared: bool) -> Limit:
+    label, code = ("daily cap", "daily_cap_exceeded")
+    if shared:
+        label, code = f"account's {label}", "account_limit_exceeded"
+    window = Period(f"day {zone}") if zone else Rolling(DAY_S)
+    return Limit(label, window, read_micros(amount), None, shared, False, code, "")
 
 
-def normal_time_zone(text: str) -> str:
-    name = _time_zones().get(text.strip().lower())
-    if name is None:
-        raise ValueError("must be an IANA time zone, such as Asia/Tokyo or UTC")
-    return name
+def _limit(limit: models.Limit, zone: str | None, shared: bool) -> Limit:
+    prefix = ("account_" if shared else "") + ("domain_" if limit.per_domain else "")
+    owner = "account's " if shared else ""
+    return Limit(
+        f"{owner}{_ADJECTIVES.get(limit.window, limit.window)} limit",
+        parse_window(limit.window, limit.timezone or zone or "UTC"),
+        _micros(limit.max),
+        limit.max_count,
+        shared,
+        limit.per_domain,
+        f"{prefix}limit_exceeded",
+        f"{prefix}count_exceeded",
+    )
 
 
-@cache
-def _time_zones() -> dict[str, str]:
-    # "localtime" is whatever the host says, which another host may say differently.
-    return {name.lower(): name for name in available_timezones() - {"localtime"}}
+def _brake(brake: models.policy.Brake | None) -> Brake | None:
+    return None if brake is None else Brake(brake.count, parse_rolling(brake.window), brake.window)
+
+
+def _micros(amount: str | None) -> int | None:
+    return None if amount is None else read_micros(amount)

@@ -3,14 +3,19 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from policy_service.rules.assets import Asset
-from policy_service.rules.policy import Rules
+from policy_service.rules.entries import Calendar
+from policy_service.rules.policy import AccountRules, Rules
 from policy_service.rules.totals import Series
-from spendgate.models import Role, State
+from policy_service.rules.windows import Period
+from spendgate.models import AccountPolicy, Policy, Role, State
 
 Record = TypeVar("Record")
+
+SHARED = "account"
+"""The name of the one record in `AccountState.policies`."""
 
 
 class Records(dict[str, Record], Generic[Record]):
@@ -68,6 +73,10 @@ class Credential:
     revoked_seq: int | None = None
     rules: Rules | None = None
 
+    @property
+    def policy(self) -> Policy | None:
+        return None if self.rules is None else self.rules.policy
+
 
 @dataclass(slots=True)
 class Key:
@@ -80,6 +89,24 @@ class Key:
 
 
 @dataclass(slots=True)
+class SharedPolicy:
+    id: str
+    rules: AccountRules
+
+
+@dataclass(slots=True)
+class Approval:
+    """The latest request for approval of one purchase."""
+
+    id: str
+    """The purchase's digest."""
+    credential_id: str
+    seq: int
+    status: Literal["pending", "approved", "rejected", "used"]
+    expires_at_s: int
+
+
+@dataclass(slots=True)
 class AccountState:
     name: str = ""
     origin: str = ""
@@ -89,10 +116,38 @@ class AccountState:
     time_s: int = 0
     frozen_seq: int | None = None
     unfrozen_seq: int = 0
+    policy_version: int | None = None
+    alert_destinations: int = 0
     credentials: Records[Credential] = field(default_factory=Records)
     keys: Records[Key] = field(default_factory=Records)
     assets: Records[Asset] = field(default_factory=Records)
+    policies: Records[SharedPolicy] = field(default_factory=Records)
+    approvals: Records[Approval] = field(default_factory=Records)
     totals: Records[Series] = field(default_factory=lambda: Records(lambda _: Series()))
+
+    @property
+    def rules(self) -> AccountRules | None:
+        """Those that all the credentials share."""
+        return None if self.policy_version is None else self.policies[SHARED].rules
+
+    @property
+    def policy(self) -> AccountPolicy | None:
+        return None if self.rules is None else self.rules.policy
+
+    def periods(self, rules: AccountRules | None) -> list[Period]:
+        """The calendar periods that a decision under a credential's `rules` depends on."""
+        if rules is None:
+            return []
+        shared = self.rules
+        return rules.periods if shared is None else rules.periods + shared.periods
+
+    def calendar(self, rules: AccountRules | None, now_s: int) -> Calendar:
+        return {period.name: period.bounds_s(now_s) for period in self.periods(rules)}
+
+    def forget_changes(self) -> None:
+        """For a replay, where nothing saves them and they would pile up."""
+        for series in self.totals.take_changes().values():
+            series.take_changes()
 
     def standing(self, credential: Credential) -> State:
         if credential.revoked_seq is not None:

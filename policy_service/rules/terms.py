@@ -1,9 +1,17 @@
 """What x402 terms are worth, and what is wrong with them."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
-from policy_service.rules.assets import BUILT_IN, V1_NETWORKS, Asset, asset_id, is_address
+from policy_service.rules.assets import (
+    BUILT_IN,
+    V1_NETWORKS,
+    Asset,
+    asset_id,
+    is_address,
+    normal_address,
+)
 from policy_service.rules.entries import Question
 from policy_service.rules.objection import Objection
 from policy_service.rules.state import AccountState
@@ -72,3 +80,24 @@ def term_objections(question: Question, max_validity_s: int) -> list[Objection]:
         )
         objections.append(Objection("validity_too_long", message))
     return objections
+
+
+def unlisted_terms(question: Question, only: Mapping[str, frozenset[str]]) -> list[Objection]:
+    """`only` has the allowed values of some of payee, network and asset."""
+    stated = {}
+    if terms := question.get("x402"):
+        stated = {
+            "payee": normal_address(terms["pay_to"] or ""),
+            "network": network_of(terms),
+            "asset": normal_address(terms["asset"] or ""),
+        }
+    return [
+        Objection(
+            f"{name}_not_allowed",
+            f"The {name} {stated[name]!r} is not allowed."
+            if stated.get(name)
+            else f"The policy lists the allowed {name}s, and this request states none.",
+        )
+        for name, allowed in only.items()
+        if stated.get(name) not in allowed
+    ]

@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
 
+from policy_service.rules.entries import Question
 from policy_service.rules.windows import DAY_S, HOUR_S, MINUTE_S
 
 # A little over the longest windows: 31 days, or a calendar month in which the clocks go back.
@@ -64,6 +65,14 @@ class Series:
         else:
             raise ValueError("ledger time went backwards")
 
+    def take_back(self, at_s: int, micros: int, events: int) -> None:
+        """As if that much had never been added at `at_s`."""
+        first = bisect_left(self._at_s, at_s)
+        for index in range(first, len(self._at_s)):
+            self._micros[index] -= micros
+            self._events[index] -= events
+        self._unsaved = max(self._unsaved, len(self._at_s) - first)
+
     def _thin(self, now_s: int) -> None:
         at_s = self._at_s
         while self._thinned + 1 < len(at_s) and at_s[self._thinned + 1] < now_s - _KEEP_SECONDS_S:
@@ -96,10 +105,27 @@ class Series:
 # A series is named by its scope. These names are stored.
 
 
-def spend_scope(spender: str, domain: str | None = None) -> str:
-    """What was allowed. `spender` is a credential's id, or a currency for the whole account."""
-    return spender if domain is None else f"{spender} {domain}"
+def spend_scope(spender: str, domain: str) -> str:
+    """What was allowed at one domain. What was allowed anywhere goes by `spender` alone, which is
+    a credential's id, or a currency for the whole account."""
+    return f"{spender} {domain}"
 
 
 def denial_scope(credential_id: str) -> str:
     return f"{credential_id}/denied"
+
+
+def repeat_scope(question: Question) -> str:
+    """The allows of one purchase: the same address at the same price."""
+    address = question["url_sha256"] or question["domain"]
+    return f"{question['credential_id']}/bought/{address}/{question['amount']}"
+
+
+def strike_scope(credential_id: str, unfrozen_seq: int) -> str:
+    """The denials that count towards the brake. An unfreeze starts them afresh."""
+    return f"{credential_id}/strikes/{unfrozen_seq}"
+
+
+def request_scope(credential_id: str) -> str:
+    """Requests for approval."""
+    return f"{credential_id}/asked"

@@ -9,18 +9,26 @@ from typing import Any, NamedTuple
 from sqlalchemy import Select, Table, bindparam, delete, select
 
 from policy_service.rules.assets import Asset
-from policy_service.rules.policy import Rules
-from policy_service.rules.state import AccountState, Credential, Key, Record, Records
-from policy_service.rules.totals import Series
-from policy_service.store import tables
+from policy_service.rules.policy import AccountRules, Rules
+from policy_service.rules.state import (
+    AccountState,
+    Approval,
+    Credential,
+    Key,
+    Record,
+    Records,
+    SharedPolicy,
+)
+from policy_service.store import tables, totals
 from policy_service.store.transaction import Transaction, Values
-from spendgate.models import Policy
+from spendgate.models import AccountPolicy, Policy
 
 _accounts = tables.table_of(tables.AccountRow)
 _credentials = tables.table_of(tables.CredentialRow)
 _keys = tables.table_of(tables.KeyRow)
 _assets = tables.table_of(tables.AssetRow)
-_marks = tables.table_of(tables.MarkRow)
+_policies = tables.table_of(tables.SharedPolicyRow)
+_approvals = tables.table_of(tables.ApprovalRow)
 _unsigned = tables.table_of(tables.UnsignedDenialsRow)
 
 _account = bindparam("account")  # type: ignore[var-annotated]  # its type comes from each use
@@ -35,6 +43,8 @@ class Head(NamedTuple):
     time_s: int
     frozen_seq: int | None
     unfrozen_seq: int
+    policy_version: int | None
+    alert_destinations: int
 
 
 _HEAD = select(_accounts).where(_accounts.c.account_id == _account)
@@ -46,7 +56,7 @@ _HEADS = select(_accounts).order_by(_accounts.c.name)
 def head(tx: Transaction, account_id: int, *, lock: bool = False) -> Head:
     """An account that does not exist yet has an empty head."""
     row = tx.row(_LOCKED_HEAD if lock else _HEAD, account=account_id)
-    return Head(account_id, "", "", "", 0, 0, None, 0) if row is None else Head(*row)
+    return Head(account_id, "", "", "", 0, 0, None, 0, None, 0) if row is None else Head(*row)
 
 
 def head_named(tx: Transaction, name: str) -> Head | None:
@@ -58,7 +68,7 @@ def heads(tx: Transaction) -> list[Head]:
     return [Head(*row) for row in tx.rows(_HEADS)]
 
 
-def lazy_state(head: Head, current: Callable[[], Transaction]) -> AccountState:
+def lazy_state(head: Head, current: Callable[[], Transaction], *, writing: bool) -> AccountState:
     """The state at `head`. Each record is read on first use, in the transaction then `current`."""
 
     def records(make: Callable[..., Record], table: Table) -> Records[Record]:
@@ -70,12 +80,15 @@ def lazy_state(head: Head, current: Callable[[], Transaction]) -> AccountState:
 
         return Records(fetch)
 
+    series = totals.load if writing else totals.StoredSeries
     return AccountState(
         *head[1:],
         credentials=records(_credential, _credentials),
         keys=records(Key, _keys),
         assets=records(Asset, _assets),
-        totals=Records(lambda scope: _load_series(current(), head.account_id, scope)),
+        policies=records(_shared_policy, _policies),
+        approvals=records(Approval, _approvals),
+        totals=Records(lambda scope: series(current(), head.account_id, scope)),
     )
 
 
@@ -85,16 +98,7 @@ def save(tx: Transaction, account_id: int, state: AccountState) -> None:
     for table, records in _record_tables(state):
         if changed := records.take_changes().values():
             tx.insert(table, [_row(account_id, record) for record in changed], replace=True)
-    marks: list[Values] = []
-    dropped: list[Values] = []
-    for scope, series in state.totals.take_changes().items():
-        saved, dropped_s = series.take_changes()
-        for at_s, micros, events in saved:
-            marks.append((account_id, scope, at_s, str(micros), events))
-        for at_s in dropped_s:
-            dropped.append((account_id, scope, at_s))
-    tx.insert(_marks, marks, replace=True)
-    tx.delete(_marks, dropped)
+    totals.save(tx, account_id, state.totals)
 
 
 def differences(tx: Transaction, account_id: int, state: AccountState) -> list[str]:
@@ -103,11 +107,7 @@ def differences(tx: Transaction, account_id: int, state: AccountState) -> list[s
     for table, records in _record_tables(state):
         rows = [_row(account_id, record) for record in records.values()]
         found += _differences(tx, table, account_id, rows)
-    stored_scopes = {scope for (scope,) in tx.rows(_SCOPES, account=account_id)}
-    for scope in sorted(stored_scopes | state.totals.keys()):
-        if _load_series(tx, account_id, scope).marks() != state.totals[scope].marks():
-            found.append(f"marks: the totals of {scope} are not what the ledger adds up to")
-    return found
+    return found + totals.differences(tx, account_id, state.totals)
 
 
 def _differences(tx: Transaction, table: Table, account_id: int, rows: list[Values]) -> list[str]:
@@ -136,16 +136,22 @@ _head_fields = attrgetter(*Head._fields[1:])
 
 
 def _record_tables(state: AccountState) -> list[tuple[Table, Records[Any]]]:
-    return [(_credentials, state.credentials), (_keys, state.keys), (_assets, state.assets)]
+    return [
+        (_credentials, state.credentials),
+        (_keys, state.keys),
+        (_assets, state.assets),
+        (_policies, state.policies),
+        (_approvals, state.approvals),
+    ]
 
 
 def _row(account_id: int, record: Any) -> Values:
     """A record's fields are its table's columns, after the account."""
     values = (getattr(record, field.name) for field in fields(record))
-    return (account_id, *(_policy_text(v) if isinstance(v, Rules) else v for v in values))
+    return (account_id, *(_policy_text(v) if isinstance(v, AccountRules) else v for v in values))
 
 
-def _policy_text(rules: Rules) -> str:
+def _policy_text(rules: AccountRules) -> str:
     return rules.policy.model_dump_json(exclude_none=True)
 
 
@@ -175,6 +181,10 @@ def _credential(*columns: Any) -> Credential:
     if columns[-1] is not None:
         credential.rules = Rules(Policy.model_validate_json(columns[-1]))
     return credential
+
+
+def _shared_policy(name: str, policy: str) -> SharedPolicy:
+    return SharedPolicy(name, AccountRules(AccountPolicy.model_validate_json(policy)))
 
 
 def credential_id_named(tx: Transaction, account_id: int, name: str) -> str | None:
@@ -212,17 +222,24 @@ def assets(tx: Transaction, account_id: int) -> list[Asset]:
     return [Asset(*row[1:]) for row in tx.rows(_all_of(_assets), account=account_id)]
 
 
-_SCOPES = select(_marks.c.scope).where(_marks.c.account_id == _account).distinct()
-_MARKS = (
-    select(_marks.c.at_s, _marks.c.micros, _marks.c.events)
-    .where(_marks.c.account_id == _account, _marks.c.scope == bindparam("scope"))
-    .order_by(_marks.c.at_s)
+_APPROVAL_SEQS = (
+    select(_approvals.c.seq)
+    .where(_approvals.c.account_id == _account, _approvals.c.seq <= bindparam("last"))
+    .order_by(_approvals.c.seq.desc())
+    .limit(bindparam("limit"))
+)
+_PENDING_SEQS = _APPROVAL_SEQS.where(
+    _approvals.c.status == "pending", _approvals.c.expires_at_s > bindparam("now")
 )
 
 
-def _load_series(tx: Transaction, account_id: int, scope: str) -> Series:
-    rows = tx.rows(_MARKS, account=account_id, scope=scope)
-    return Series((at_s, int(micros), events) for at_s, micros, events in rows)
+def approval_seqs(
+    tx: Transaction, account_id: int, last_seq: int, limit: int, pending_at_s: int | None
+) -> list[int]:
+    """Newest first."""
+    query = _APPROVAL_SEQS if pending_at_s is None else _PENDING_SEQS
+    rows = tx.rows(query, account=account_id, last=last_seq, limit=limit, now=pending_at_s)
+    return [seq for (seq,) in rows]
 
 
 _UNSIGNED = select(_unsigned.c.denials).where(

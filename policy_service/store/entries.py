@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, null, or_, select, update
+from sqlalchemy import ColumnElement, Select, bindparam, func, null, or_, select, union_all, update
 
 from policy_service.store.tables import EntryRow, table_of
 from policy_service.store.transaction import Transaction
@@ -30,6 +30,7 @@ class StoredEntry(NamedTuple):
     micros: int | None
     open_until_s: int | None
     settled_seq: int | None
+    released_micros: int | None
     remaining: str | None
     messages: str | None
     path: str | None
@@ -149,6 +150,27 @@ def on_topics(
     return sorted(found, reverse=newest_first)[:limit]
 
 
+_of_credential = _column.credential_id == bindparam("credential")
+_BEYOND = select(_column.seq).where(_of_credential).limit(1).offset(bindparam("skip"))
+_BEARING = union_all(
+    select(_column.seq, _column.jws).where(_of_credential),
+    *(
+        select(_column.seq, _column.jws).where(_of_account, _column.topic == topic)
+        for topic in ("account_frozen", "account_unfrozen")
+    ),
+)
+
+
+def has_more_than(tx: Transaction, credential_id: str, count: int) -> bool:
+    return tx.row(_BEYOND, credential=credential_id, skip=count) is not None
+
+
+def bearing_on(tx: Transaction, account_id: int, credential_id: str) -> list[str]:
+    """A credential's own entries and its account's freezes, in order."""
+    rows = tx.rows(_BEARING, account=account_id, credential=credential_id)
+    return [token for _, token in sorted(map(tuple, rows))]
+
+
 _TIME = select(_column.at_s).where(_of_account, _at_seq)
 
 
@@ -170,6 +192,13 @@ def record_settlement(
     tx: Transaction, account_id: int, seq: int, report_seq: int, open_until_s: int | None
 ) -> None:
     tx.run(_SETTLE, account=account_id, at=seq, report=report_seq, until=open_until_s)
+
+
+_RELEASE = update(_entries).where(_of_account, _at_seq).values(released_micros=bindparam("back"))
+
+
+def record_release(tx: Transaction, account_id: int, seq: int, micros: int) -> None:
+    tx.run(_RELEASE, account=account_id, at=seq, back=micros)
 
 
 # In two parts, since the sum of the micros could overflow.

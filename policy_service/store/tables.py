@@ -1,4 +1,4 @@
-"""The tables. `entries` is the record; the others can be rebuilt from it, secrets aside."""
+"""The tables. All but those of secrets and alerts can be rebuilt from `entries`."""
 
 from typing import Any
 
@@ -54,6 +54,8 @@ class AccountRow(Row, table=True):
     time_s: int = _integer()
     frozen_seq: int | None = _integer()
     unfrozen_seq: int = _integer()
+    policy_version: int | None = _integer()
+    alert_destinations: int = _integer()
 
 
 class EntryRow(Row, table=True):
@@ -79,6 +81,8 @@ class EntryRow(Row, table=True):
     """Until when an allow could be collected, unless it is reported settled."""
     settled_seq: int | None = _integer()
     """An allow's latest settlement report."""
+    released_micros: int | None = _integer()
+    """What an owner gave back of an allow."""
     remaining: str | None = _text()
     messages: str | None = _text()
     """A deny's reasons in words, one to a line."""
@@ -131,6 +135,72 @@ class AssetRow(Row, table=True):
     decimals: int = _integer()
     testnet: bool
     removed: bool
+
+
+class SharedPolicyRow(Row, table=True):
+    __tablename__ = "shared_policies"
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    policy: str = _text()
+
+
+class ApprovalRow(Row, table=True):
+    __tablename__ = "approvals"
+    __table_args__ = (
+        Index("approvals_in_order", "account_id", "seq"),
+        Index("approvals_by_status", "account_id", "status", "expires_at_s"),
+    )
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    credential_id: str = _text()
+    seq: int = _integer()
+    status: str = _text()
+    expires_at_s: int = _integer()
+
+
+class DestinationRow(Row, table=True):
+    """Where alerts go. The ledger has only its id."""
+
+    __tablename__ = "destinations"
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    created_s: int = _integer()
+    format: str = _text()
+    url: str = _text()
+    secret: str = _text()
+
+
+class AlertRow(Row, table=True):
+    """The outbox: one alert, for one destination."""
+
+    __tablename__ = "alerts"
+    __table_args__ = (_index_where_set("alerts_due", "due_s"),)
+
+    account_id: int = _integer(primary_key=True)
+    number: int = _integer(primary_key=True)
+    id: str = _text()
+    destination_id: str = _text()
+    created_s: int = _integer()
+    type: str = _text()
+    data: str = _text()
+    attempts: int = _integer()
+    due_s: int | None = _integer()
+    """Null once it is delivered or given up."""
+    last_error: str | None = _text()
+
+
+class QuietRow(Row, table=True):
+    """An alert that is not to be raised again for now."""
+
+    __tablename__ = "quiet"
+    __table_args__ = _CLUSTERED
+
+    account_id: int = _integer(primary_key=True)
+    id: str = _text(primary_key=True)
+    until_s: int = _integer()
 
 
 class SecretRow(Row, table=True):

@@ -7,6 +7,7 @@ from tests.api.checks import claims_of, ok
 from tests.support.gates import POLICY, PURCHASE
 
 TOKEN = {"network": "eip155:56", "asset": "0x55d398326f99059fF775485246999027B3197955"}
+HOOK = {"url": "https://hooks.example.com/a"}  # the shared gate sends no alerts
 DOCUMENT = GateApp().openapi()
 OPERATIONS = {
     f"{method.upper()} {path}": operation
@@ -24,6 +25,9 @@ class Scene:
         self.agent = self.account.agent("shopper")
         allow = ok(self.agent.ask(memo="a memo"))
         self.account.owner.set_asset(**TOKEN, currency="USD", decimals=18)
+        self.account.owner.set_account_policy(currency="USD", daily_max=50)
+        approval_id = self._ask_for_approval()
+        destination = self.account.owner.add_alert_destination(HOOK["url"])
         self.keys = {
             "owner": self.account.owner_key,
             "responder": self.account.owner.issue_key("responder").key,
@@ -38,12 +42,24 @@ class Scene:
             "receipt_id": allow["receipt_id"],
             "seq": claims_of(allow["receipt"])["seq"],
             "name": self.account.name,
+            "approval_id": approval_id,
+            "destination_id": destination.destination_id,
         }
+
+    def _ask_for_approval(self):
+        self.account.owner.change_policy("shopper", per_tx_max=2, approval_above=1)
+        return self.agent.ask(amount="2").json()["approval_id"]
 
     def call(self, route, key):
         method, path = route.split()
         body = {
             "POST /v1/authorize_spend": PURCHASE,
+            "POST /v1/check_spend": PURCHASE,
+            "POST /v1/credentials/{id}/policy/backtest": {"change": {"daily_max": "0"}},
+            "PUT /v1/account/policy": {"currency": "USD"},
+            "PATCH /v1/account/policy": {"daily_max": "9"},
+            "POST /v1/account/policy/backtest": {"change": {"daily_max": "0"}},
+            "POST /v1/alerts/destinations": HOOK,
             "POST /v1/credentials": {"name": "another"},
             "PUT /v1/credentials/{id}/policy": POLICY,
             "PATCH /v1/credentials/{id}/policy": {"daily_max": "9"},

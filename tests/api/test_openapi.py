@@ -45,10 +45,11 @@ def test_every_example_request_is_accepted(request, route):
         agent = account.agent("first")
         keys = {"owner": account.owner_key, "agent": agent.key, "operator": gate.operator_key}
         key = keys[OPERATIONS[route]["x-roles"][0]]
+        receipt_id = agent.ask().json()["receipt_id"]
         if "receipt_id" in body:
-            body = body | {"receipt_id": agent.ask().json()["receipt_id"]}
+            body = body | {"receipt_id": receipt_id}
         account.owner.set_asset(**TOKEN, currency="USD", decimals=6)
-        reply = gate.call(key, method, path.format(id=agent.id), json=body)
+        reply = gate.call(key, method, path.format(id=agent.id, receipt_id=receipt_id), json=body)
         assert reply.is_success, reply.text
 
 

@@ -6,12 +6,21 @@ from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 DAY_S = 86400
+STOPS = {"account_frozen", "credential_frozen", "credential_revoked"}
+CALENDAR = {"day": "%Y-%j", "week": "%G-%V", "month": "%Y-%m"}
 
 
 @dataclass
 class Payment:
     at_s: int
-    amount: Decimal
+    request: dict
+    braked: bool
+    """Whether the policy then had a repeat brake."""
+    released: Decimal | None = None
+
+    @property
+    def counted(self):
+        return self.request["amount"] - (self.released or 0)
 
 
 @dataclass
@@ -21,10 +30,22 @@ class Answer:
     retry_at_s: int | None
     policy_version: int | None
     expires_s: int | None = None
+    approval_seq: int | None = None
     stops_before: int = field(default=0, compare=False)
+    payment: Payment | None = field(default=None, compare=False)
 
 
 @dataclass
+class Approval:
+    agent: "ModelAgent"
+    terms: dict
+    seq: int
+    asked_s: int
+    expires_s: int
+    status: str = "pending"
+
+
+@dataclass(eq=False)
 class ModelAgent:
     policy: dict | None = None
     version: int | None = None
@@ -32,7 +53,26 @@ class ModelAgent:
     revoked: bool = False
     freezes: int = 0
     payments: list = field(default_factory=list)
+    strikes_s: list = field(default_factory=list)
     answers: dict = field(default_factory=dict)
+
+
+def host_of(request):
+    return request["url"].split("://")[1]
+
+
+def terms_of(request):
+    return {name: value for name, value in request.items() if name != "idempotency_key"}
+
+
+def in_window(window, zone, then_s, at_s):
+    if window == "lifetime":
+        return True
+    if window in CALENDAR:
+        then, now = (datetime.fromtimestamp(s, ZoneInfo(zone or "UTC")) for s in (then_s, at_s))
+        return then.strftime(CALENDAR[window]) == now.strftime(CALENDAR[window])
+    length_s = int(window[:-1]) * {"s": 1, "m": 60, "h": 3600, "d": DAY_S}[window[-1]]
+    return at_s < (then_s + 1 if length_s < 3600 else (then_s // 60 + 1) * 60) + length_s
 
 
 class Model:
@@ -40,7 +80,9 @@ class Model:
         self.wall_s = self.ledger_s = wall_s
         self.frozen = False
         self.freezes = 0
+        self.policy = {}
         self.agents = {}
+        self.approvals = []
         self.entries = 2  # the ledger's opening and the owner's key
 
     @property
@@ -51,21 +93,40 @@ class Model:
         self.entries += entries
         self.ledger_s = self.now_s
 
-    def spent(self, agent, at_s):
-        def counts(payment):
-            if zone := agent.policy.get("timezone"):
-                day = [
-                    datetime.fromtimestamp(s, ZoneInfo(zone)).date() for s in (payment.at_s, at_s)
+    def limits(self, agent, host, at_s):
+        """For each limit: its codes' prefix, the limit, and the payments that count against it."""
+        everybody = [payment for each in self.agents.values() for payment in each.payments]
+        for prefix, policy, payments in [
+            ("", agent.policy, agent.payments),
+            ("account_", self.policy, everybody),
+        ]:
+            limits = list(policy.get("limits") or [])
+            if policy.get("daily_max") is not None:
+                window = "day" if policy.get("timezone") else "24h"
+                limits.append({"max": policy["daily_max"], "window": window, "daily": True})
+            for limit in limits:
+                zone, by_domain = (
+                    limit.get("timezone") or policy.get("timezone"),
+                    limit.get("per_domain"),
+                )
+                counted = [
+                    payment
+                    for payment in payments
+                    if in_window(limit["window"], zone, payment.at_s, at_s)
+                    and (not by_domain or host_of(payment.request) == host)
                 ]
-                return day[0] == day[1]
-            return at_s < (payment.at_s // 60 + 1) * 60 + DAY_S
+                if host or not by_domain:
+                    yield prefix + ("domain_" if by_domain else ""), limit, counted
 
-        return sum(payment.amount for payment in agent.payments if counts(payment))
-
-    def remaining(self, agent):
+    def remaining(self, agent, host=None):
         if agent.policy is None:
             return None
-        return max(0, agent.policy["daily_max"] - self.spent(agent, self.now_s))
+        lefts = [
+            limit["max"] - sum(payment.counted for payment in counted)
+            for _, limit, counted in self.limits(agent, host, self.now_s)
+            if "max" in limit
+        ]
+        return max(0, min(lefts))
 
     def stops(self, agent):
         stops = {
@@ -75,33 +136,80 @@ class Model:
         }
         return {code for code, applies in stops.items() if applies}
 
+    def needs_approval(self, agent, request):
+        above = agent.policy and agent.policy.get("approval_above")
+        return above is not None and request["currency"] == "USD" and request["amount"] > above
+
+    def open_approval(self, agent, request, at_s):
+        mine = [a for a in self.approvals if a.agent is agent and a.terms == terms_of(request)]
+        if mine and mine[-1].status != "used" and at_s < mine[-1].expires_s:
+            return mine[-1]
+        return None
+
     def objections(self, agent, request, at_s):
-        policy = agent.policy
+        policy, host = agent.policy, host_of(request)
         if policy is None:
             return self.stops(agent) | {"no_policy"}
-        scheme, host = request["url"].split("://")
-        same_currency, amount = request["currency"] == "USD", request["amount"]
+        blocked = (policy.get("blocked_domains") or []) + (self.policy.get("blocked_domains") or [])
         checks = {
             "domain_not_allowed": host not in policy["allowed_domains"],
-            "insecure_url": scheme == "http",
-            "currency_mismatch": not same_currency,
-            "per_tx_cap_exceeded": same_currency and amount > policy["per_tx_max"],
-            "daily_cap_exceeded": same_currency
-            and self.spent(agent, at_s) + amount > policy["daily_max"],
+            "domain_blocked": host in blocked,
+            "insecure_url": request["url"].startswith("http:"),
+            "currency_mismatch": request["currency"] != "USD",
+            "policy_expired": policy.get("expires_at") and at_s >= policy["expires_at"].timestamp(),
         }
-        return self.stops(agent) | {code for code, applies in checks.items() if applies}
+        for name in ("payee", "network", "asset"):
+            allowed = policy.get(f"allowed_{name}s")
+            stated = (request["terms"] or {}).get(name)
+            checks[f"{name}_not_allowed"] = allowed is not None and stated not in allowed
+        codes = self.stops(agent) | {code for code, applies in checks.items() if applies}
+        if request["currency"] == "USD":
+            codes |= set(self.money_objections(agent, request, at_s))
+        return codes
+
+    def money_objections(self, agent, request, at_s):
+        policy, amount = agent.policy, request["amount"]
+        if amount > policy["per_tx_max"]:
+            yield "per_tx_cap_exceeded"
+        for prefix, limit, counted in self.limits(agent, host_of(request), at_s):
+            if "max" in limit and sum(each.counted for each in counted) + amount > limit["max"]:
+                own_daily = "daily" in limit and not prefix
+                yield "daily_cap_exceeded" if own_daily else f"{prefix}limit_exceeded"
+            if "max_count" in limit and sum(p.counted > 0 for p in counted) >= limit["max_count"]:
+                yield f"{prefix}count_exceeded"
+        if brake := policy.get("repeat_brake"):
+            repeats = [
+                each
+                for each in agent.payments
+                if each.braked
+                and (each.request["url"], each.request["amount"]) == (request["url"], amount)
+                and in_window(brake["window"], None, each.at_s, at_s)
+            ]
+            if len(repeats) >= brake["count"]:
+                yield "repeat_limit_exceeded"
+        if self.needs_approval(agent, request):
+            approval = self.open_approval(agent, request, at_s)
+            status = approval.status if approval else "pending"
+            if status != "approved":
+                yield "approval_rejected" if status == "rejected" else "approval_required"
+            asked = [a.asked_s for a in self.approvals if a.agent is agent]
+            if not approval and sum(in_window("1h", None, s, at_s) for s in asked) >= 20:
+                yield "too_many_approvals"
 
     def first_moment_it_passes(self, agent, request):
-        early_s, late_s = self.now_s, self.now_s + 40 * DAY_S
-        if self.objections(agent, request, late_s):
+        """Running limits only ever lift, and the rest, as they stand, never do."""
+
+        def lifting(at_s):
+            codes = self.objections(agent, request, at_s)
+            return {code for code in codes if code.endswith("_exceeded")}
+
+        early_s, late_s = self.now_s, self.now_s + 70 * DAY_S
+        if lifting(late_s) or self.objections(agent, request, early_s) != lifting(early_s):
             return None
         while late_s - early_s > 1:
             middle_s = (early_s + late_s) // 2
-            if self.objections(agent, request, middle_s):
-                early_s = middle_s
-            else:
-                late_s = middle_s
-        return late_s
+            early_s, late_s = (middle_s, late_s) if lifting(middle_s) else (early_s, middle_s)
+        return None if self.objections(agent, request, late_s) else late_s
 
     def authorize(self, agent, request):
         """Returns the answer and whether it is a replay, or None if the key was used otherwise."""
@@ -114,19 +222,52 @@ class Model:
                 return first, True
             codes = self.stops(agent)
             stopped_since = self.freezes + agent.freezes > first.stops_before
-            if self.wall_s >= first.expires_s or (stopped_since and not codes):
+            over = self.wall_s >= first.expires_s or first.payment.released
+            if over or (stopped_since and not codes):
                 codes.add("receipt_expired")
             if not codes:
                 return first, True
-            answer = Answer(codes, self.remaining(agent), None, agent.version)
-        elif codes := self.objections(agent, request, self.now_s):
-            retry_at_s = self.first_moment_it_passes(agent, request)
-            answer = Answer(codes, self.remaining(agent), retry_at_s, agent.version)
+            answer = Answer(codes, self.remaining(agent, host_of(request)), None, agent.version)
         else:
-            agent.payments.append(Payment(self.now_s, request["amount"]))
-            answer = Answer(set(), self.remaining(agent), None, agent.version, self.wall_s + 60)
-            answer.stops_before = self.freezes + agent.freezes
+            answer = self.decide(agent, request)
         self.write()
+        self.brake(agent, answer.codes)
         if key is not None:
             agent.answers[key] = request, answer
         return answer, False
+
+    def decide(self, agent, request):
+        codes = self.objections(agent, request, self.now_s)
+        answer = Answer(codes, None, None, agent.version)
+        approval = None
+        if self.needs_approval(agent, request):
+            approval = self.open_approval(agent, request, self.now_s)
+        if codes:
+            answer.retry_at_s = self.first_moment_it_passes(agent, request)
+            if approval is None and codes == {"approval_required"}:
+                expires_s = self.approval_expiry_s(agent)
+                approval = Approval(agent, terms_of(request), self.entries, self.now_s, expires_s)
+                self.approvals.append(approval)
+        else:
+            answer.payment = Payment(self.now_s, request, bool(agent.policy.get("repeat_brake")))
+            agent.payments.append(answer.payment)
+            answer.expires_s, answer.stops_before = self.wall_s + 60, self.freezes + agent.freezes
+            if approval:
+                approval.status = "used"
+        answer.approval_seq = approval and approval.seq
+        answer.remaining = self.remaining(agent, host_of(request))
+        return answer
+
+    def approval_expiry_s(self, agent):
+        return self.now_s + (agent.policy.get("approval_ttl_s") or 3600)
+
+    def brake(self, agent, codes):
+        brake = agent.policy and agent.policy.get("denial_brake")
+        if not brake or not codes or codes & STOPS or codes == {"approval_required"}:
+            return
+        agent.strikes_s.append(self.now_s)
+        recent = [s for s in agent.strikes_s if in_window(brake["window"], None, s, self.now_s)]
+        if len(recent) >= brake["count"]:
+            agent.frozen = True
+            agent.freezes += 1
+            self.write()

@@ -3,59 +3,72 @@
 import asyncio
 import io
 import tempfile
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import seed, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 
 from policy_service.audit.files import Export, write_export
 from policy_service.audit.verify import verify
 from policy_service.folder import DataFolder
-from policy_service.gate import credentials, history, keys, policies, proofs, spending, stops
+from policy_service.gate import (
+    approvals,
+    backtests,
+    budgets,
+    credentials,
+    history,
+    keys,
+    policies,
+    proofs,
+    releases,
+    spending,
+    stops,
+)
 from policy_service.gate.refusals import Conflict, Unprocessable
 from policy_service.upkeep.check import check
-from spendgate.models import CredentialInput, EntryQuery, PolicyInput
+from spendgate.models import (
+    AccountBacktestInput,
+    AccountPolicyChange,
+    BacktestInput,
+    CredentialInput,
+    EntryQuery,
+    PolicyInput,
+    ReleaseInput,
+    SpendRequest,
+)
 from spendgate.trust import TrustedKeys
-from tests.gate.model import DAY_S, Answer, Model, ModelAgent
+from tests.gate.model import Answer, Model, ModelAgent
+from tests.gate.strategies import drafts, requests, shared_drafts, starts, steps_s
 from tests.support.direct import direct_gate
-from tests.support.gates import Clock
+from tests.support.gates import PURCHASE, Clock
+from tests.support.terms import offer
 
 NAMES = ["a", "b"]
-HOSTS = ["one.example", "two.example"]
 
 names = st.sampled_from(NAMES)
-# Hours before the clocks change in New York, forward and back.
-starts = st.sampled_from(["2027-03-13T22:59:30-05:00", "2027-11-06T23:30:00-04:00"])
-steps_s = st.sampled_from(
-    [1, 29, 59, 60, 3600, 7 * 3600, DAY_S - 60, DAY_S, DAY_S + 1, 33 * DAY_S, -1, -90, -2 * DAY_S]
-)
+SEEN_CODES = set()
 
 
-def amounts(*texts):
-    return st.sampled_from([Decimal(text) for text in texts])
-
-
-drafts = st.fixed_dictionaries(
-    {
-        "per_tx_max": amounts("2", "2", "1", "0"),
-        "daily_max": amounts("3", "2.000001", "5", "0"),
-        "allowed_domains": st.sampled_from([HOSTS, HOSTS, HOSTS[:1]]),
-        "timezone": st.sampled_from([None, None, "America/New_York", "Asia/Kathmandu"]),
-    }
-)
-requests = st.fixed_dictionaries(
-    {
-        "url": st.sampled_from([f"https://{host}" for host in HOSTS * 5] + ["http://one.example"]),
-        "amount": amounts("1", "1", "0.5", "0.000001", "2", "2.000001"),
-        "currency": st.sampled_from(["USD"] * 11 + ["EUR"]),
-        "idempotency_key": st.none() | st.integers(0, 40).map(str),
-    }
-)
+def as_sent(request):
+    fields = {name: value for name, value in request.items() if name != "terms"}
+    if terms := request["terms"]:
+        atomic = str(int(request["amount"] * 10**6))
+        fields |= offer(
+            amount=atomic, network=terms["network"], asset=terms["asset"], payTo=terms["payee"]
+        )
+    return fields
 
 
 def unix_s(moment):
@@ -76,6 +89,8 @@ class GateMachine(RuleBasedStateMachine):
         self.clock = Clock()
         self.callers = {}
         self.asked = []
+        self.allows = {}
+        self.approval_ids = {}
         self.retry_moments_s = []
 
     def open(self):
@@ -84,6 +99,7 @@ class GateMachine(RuleBasedStateMachine):
 
     def teardown(self):
         if hasattr(self, "gate"):
+            self.backtest_the_policies_in_force()
             self.export = io.BytesIO()
             entries = self.run(history.list_ledger_entries, EntryQuery(limit=2000)).entries
             write_export(self.export, entries, self.run(proofs.get_checkpoint))
@@ -93,6 +109,17 @@ class GateMachine(RuleBasedStateMachine):
         with self.folder:
             if hasattr(self, "gate"):
                 self.audit()
+
+    def backtest_the_policies_in_force(self):
+        found = [
+            self.run(backtests.backtest_spend_policy, name, BacktestInput(change={}))
+            for name, agent in self.model.agents.items()
+            if agent.policy
+        ]
+        if self.model.policy:
+            draft = AccountBacktestInput(change={})
+            found.append(self.run(backtests.backtest_account_policy, draft))
+        assert [change for each in found for change in each.changes] == []
 
     def audit(self):
         """Every honest history verifies from the first key alone, and adds up to the tables."""
@@ -107,7 +134,7 @@ class GateMachine(RuleBasedStateMachine):
     def sign_in(self, name, key):
         self.callers[name] = self.wait(self.gate.service.authenticate(key))
 
-    @initialize(start=starts, first_policies=st.tuples(drafts, drafts | st.none()))
+    @initialize(start=starts, first_policies=st.tuples(drafts(), drafts() | st.none()))
     def begin(self, start, first_policies):
         self.model = Model(unix_s(datetime.fromisoformat(start)))
         self.clock.set(self.model.wall_s)
@@ -122,7 +149,7 @@ class GateMachine(RuleBasedStateMachine):
             if draft:
                 self.set_policy(name, draft)
 
-    @rule(name=names, draft=drafts)
+    @rule(name=names, draft=drafts())
     def set_policy(self, name, draft):
         agent, policy = self.model.agents[name], PolicyInput(currency="USD", **draft)
         if agent.revoked:
@@ -133,10 +160,12 @@ class GateMachine(RuleBasedStateMachine):
         self.model.write()
         assert self.run(policies.set_spend_policy, name, policy).version == agent.version
 
-    @rule(burst=st.lists(st.tuples(names, requests), min_size=1, max_size=6))
+    @rule(burst=st.lists(st.tuples(names, requests()), min_size=1, max_size=6))
     def spend(self, burst):
         async def as_one_batch():
-            asked = [self.gate.ask(self.callers[name], **request) for name, request in burst]
+            asked = [
+                self.gate.ask(self.callers[name], **as_sent(request)) for name, request in burst
+            ]
             return await asyncio.gather(*asked, return_exceptions=True)
 
         for (name, request), reply in zip(burst, self.wait(as_one_batch()), strict=True):
@@ -151,9 +180,14 @@ class GateMachine(RuleBasedStateMachine):
                 unix_s(reply.retry_at),
                 reply.policy_version,
                 unix_s(reply.expires_at),
+                reply.approval_id and int(reply.approval_id.rpartition("_")[2]),
             )
             assert (answer, reply.replayed) == expected
             assert reply.decision == ("deny" if answer.codes else "allow")
+            SEEN_CODES.update(answer.codes or ["approved" if reply.approval_id else "allowed"])
+            self.approval_ids[answer.approval_seq] = reply.approval_id
+            if not answer.codes:
+                self.allows[reply.receipt_id] = expected[0].payment
             if answer.retry_at_s:
                 self.retry_moments_s.append(answer.retry_at_s)
 
@@ -161,6 +195,49 @@ class GateMachine(RuleBasedStateMachine):
     @rule(how_many=st.integers(1, 6))
     def ask_again(self, how_many):
         self.spend(self.asked[-how_many:])
+
+    @rule(draft=shared_drafts)
+    def set_account_policy(self, draft):
+        self.run(policies.set_account_policy, AccountPolicyChange(currency="USD", **draft))
+        self.model.policy = draft
+        self.model.write()
+
+    @rule(name=names, request=requests())
+    def dry_run(self, name, request):
+        asked = SpendRequest(**PURCHASE | as_sent(request))
+        found = self.wait(self.gate.service.run(self.callers[name], spending.check_spend, asked))
+        expected = self.model.objections(self.model.agents[name], request, self.model.now_s)
+        assert {reason.code for reason in found.obstacles} == expected
+
+    @precondition(lambda self: self.model.approvals)
+    @rule(back=st.integers(1, 3), status=st.sampled_from(["approved", "approved", "rejected"]))
+    def answer_and_ask_again(self, back, status):
+        asked = self.model.approvals[-back:][0]
+        operation = approvals.approve_spend if status == "approved" else approvals.reject_spend
+        live = self.model.open_approval(asked.agent, asked.terms, self.model.now_s) is asked
+        if live and asked.status not in (status, "rejected"):
+            self.run(operation, self.approval_ids[asked.seq])
+            asked.status, asked.expires_s = status, self.model.approval_expiry_s(asked.agent)
+            self.model.write()
+        else:
+            with suppress(Conflict):  # either way, the invariant shows that nothing is written
+                self.run(operation, self.approval_ids[asked.seq])
+        name = next(name for name, agent in self.model.agents.items() if agent is asked.agent)
+        self.spend([(name, asked.terms | {"idempotency_key": None})] * back)
+
+    @precondition(lambda self: self.allows)
+    @rule(back=st.integers(1, 8), part=st.sampled_from([None, None, Decimal("0.4")]))
+    def release(self, back, part):
+        receipt_id, payment = list(self.allows.items())[-back:][0]
+        amount = min(part or 9, payment.request["amount"])
+        wanted = ReleaseInput(amount=part and amount)
+        if payment.released is None:
+            assert self.run(releases.release_spend, receipt_id, wanted).changed
+            payment.released = amount
+            self.model.write()
+        else:
+            with suppress(Conflict):
+                assert not self.run(releases.release_spend, receipt_id, wanted).changed
 
     @rule(step_s=steps_s)
     def step_the_clock(self, step_s):
@@ -186,6 +263,8 @@ class GateMachine(RuleBasedStateMachine):
         if reply.changed:
             target.frozen = frozen
             target.freezes += frozen
+            if name and not frozen:
+                target.strikes_s.clear()
             self.model.write()
 
     @precondition(lambda self: len(self.asked) > 30)
@@ -217,11 +296,22 @@ class GateMachine(RuleBasedStateMachine):
     def budgets_and_the_ledger_agree(self):
         assert self.run(stops.get_account).ledger_size == self.model.entries
         for name, agent in self.model.agents.items():
-            in_memory = self.wait(self.gate.service.run(self.callers[name], spending.get_budget))
+            in_memory = self.wait(self.gate.service.run(self.callers[name], budgets.get_budget))
             on_disk = self.run(credentials.get_credential, name)
             assert decimal(in_memory.remaining) == self.model.remaining(agent)
             assert in_memory.model_dump().items() <= on_disk.model_dump().items()
 
 
-TestGateMachine = GateMachine.TestCase
-TestGateMachine.settings = settings(max_examples=60, stateful_step_count=50)
+def test_the_gate_agrees_with_the_model_on_every_rule():
+    # A fixed seed, so that editing the machine does not change which rules it happens to meet.
+    run_state_machine_as_test(
+        seed(1)(GateMachine), settings=settings(max_examples=100, stateful_step_count=60)
+    )
+    expected = """allowed approved no_policy account_frozen credential_frozen credential_revoked
+        receipt_expired policy_expired domain_not_allowed domain_blocked insecure_url
+        currency_mismatch payee_not_allowed network_not_allowed asset_not_allowed
+        per_tx_cap_exceeded daily_cap_exceeded limit_exceeded count_exceeded domain_limit_exceeded
+        domain_count_exceeded account_limit_exceeded account_count_exceeded
+        account_domain_limit_exceeded account_domain_count_exceeded repeat_limit_exceeded
+        approval_required approval_rejected"""
+    assert set(expected.split()) - SEEN_CODES == set()

@@ -10,9 +10,11 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.support.gates import SPENDGATE
 
 READING = {"list_credentials", "list_decisions", "list_ledger_entries", "get_checkpoint"}
+READING |= {"list_approvals", "backtest_spend_policy"}
 OWNERS_ONLY = {"issue_agent_credential", "set_spend_policy", "revoke_agent"}
+OWNERS_ONLY |= {"set_account_policy", "answer_approval", "release_spend"}
 TOOLS_OF = {
-    "agent": {"authorize_spend", "get_budget"},
+    "agent": {"authorize_spend", "check_spend", "get_budget"},
     "auditor": READING,
     "responder": READING | {"account_controls"},
     "owner": READING | {"account_controls"} | OWNERS_ONLY,

@@ -100,7 +100,7 @@ def test_bad_arguments_are_named_and_record_nothing(connect, account, agent):
         text = spender.error("authorize_spend", **PURCHASE | arguments)
         assert text.startswith(f"Error. Do not pay. {fault}")
         assert "Waiting will not help" in text
-    assert "tools: authorize_spend, get_budget" in spender.error("pay")
+    assert "tools: authorize_spend, check_spend, get_budget" in spender.error("pay")
     for tool, arguments, fault in [
         ("set_spend_policy", {**shopper, "dayly_max": "1"}, "dayly_max: is not a known field"),
         ("set_spend_policy", {**shopper, "daily_max_minor": True}, "daily_max_minor: "),
@@ -117,3 +117,20 @@ def test_bad_arguments_are_named_and_record_nothing(connect, account, agent):
     ]:
         assert fault in owner.error(tool, **arguments)
     assert account.size() == size
+
+
+def test_approvals_releases_and_shared_limits(connect, account):
+    spender = account.agent("shopper", approval_above="0.5")
+    owner, agent = connect(account.owner_key), connect(spender.key)
+    assert agent.call("check_spend", **PURCHASE | offer())["obstacles"] == []
+    denial = agent.denial(**PURCHASE)
+    assert f"approve {denial['approval_id']}" in denial["advice"]
+    (waiting,) = owner.call("list_approvals")["items"]
+    answered = owner.call("answer_approval", approval_id=waiting["approval_id"], answer="approve")
+    assert answered["state"] == "approved"
+    receipt_id = agent.call("authorize_spend", **PURCHASE)["receipt_id"]
+    assert owner.call("release_spend", receipt_id=receipt_id, amount=0.1)["amount"] == "0.10"
+    found = owner.call("backtest_spend_policy", credential_id="shopper", change={"daily_max": 0.5})
+    assert found["newly_denied"]["amounts"] == {"USD": "1.00"}
+    owner.call("set_account_policy", currency="USD", limits=[{"window": "month", "max": 0.9}])
+    assert codes(agent.denial(**PURCHASE | offer())) == ["account_limit_exceeded"]

@@ -33,6 +33,13 @@ def test_a_cap_holds_across_a_credentials_keys_and_beside_other_accounts(gate):
     assert [budget(agent)["spent"] for agent in agents] == ["4.90"] * 4
 
 
+def test_twenty_credentials_under_one_account_cap_spend_exactly_that(account):
+    account.owner.set_account_policy(currency="USD", daily_max=10)
+    agents = [account.agent() for _ in range(20)]
+    assert statuses(at_once([agent.ask for agent in agents] * 3)) == {200: 10, 403: 50}
+    assert allowed_total(ledger(account)) == 10
+
+
 def test_one_request_sent_many_times_at_once_counts_once(agent):
     replies = [ok(each) for each in at_once([partial(agent.ask, idempotency_key="k")] * 30)]
     assert len({each["receipt"] for each in replies}) == 1

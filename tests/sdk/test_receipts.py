@@ -138,7 +138,7 @@ def test_a_pinned_key_is_the_only_one_trusted(connect, middleman, agent, monkeyp
     for client in [*clients, connect(middleman.url, agent.key)]:
         with pytest.raises(InvalidReceipt, match="not trusted"):
             client.authorize_spend(**PURCHASE)
-    assert {path for path, _ in middleman.seen} == {"/v1/authorize_spend"}
+    assert {path for path, _ in middleman.seen} == {"/v1/authorize_spend", "/.well-known/jwks.json"}
 
 
 def test_without_a_pin_the_published_keys_are_fetched_once(connect, middleman, agent):

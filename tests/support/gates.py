@@ -12,6 +12,7 @@ import httpx2
 
 from policy_service.folder import DataFolder
 from policy_service.server import serve_in_background
+from policy_service.settings import BRIEFLY
 from spendgate import Gate, Owner
 
 POLICY = {
@@ -123,21 +124,28 @@ class _RunningGate:
 
 
 class ThreadGate(_RunningGate):
-    def __init__(self, path):
+    def __init__(self, path, settings=BRIEFLY):
         super().__init__(path)
-        self.clock = Clock()
+        self.clock, self.settings = Clock(), settings
 
     def start(self):
         self.closing = ExitStack()
-        self._connect(self.closing.enter_context(serve_in_background(self.folder, self.clock)))
+        self._connect(
+            self.closing.enter_context(serve_in_background(self.folder, self.clock, self.settings))
+        )
 
 
 class ProcessGate(_RunningGate):
     """`spendgate serve`, as users run it."""
 
+    def __init__(self, path, *options):
+        super().__init__(path)
+        self.options = options
+
     def start(self):
         self.closing = ExitStack()
         command = [SPENDGATE, "serve", "--data-dir", str(self.folder.path), "--port", "0"]
+        command += self.options
         self.process = subprocess.Popen(command, env=clean_environment(), stdout=subprocess.DEVNULL)
         self.closing.callback(self.process.wait)
         self.closing.callback(self.process.terminate)

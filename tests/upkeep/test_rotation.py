@@ -106,10 +106,7 @@ def test_a_pin_follows_only_the_first_true_handover():
     assert list(known.by_id.values()) == [first.key.verify_key, second.key.verify_key]
 
 
-OLD_KEY_SIGNS_FIRST = pytest.mark.xfail(reason="a starting gate records denials with the old key")
-
-
-@pytest.mark.parametrize("published", [False, pytest.param(True, marks=OLD_KEY_SIGNS_FIRST)])
+@pytest.mark.parametrize("published", [False, True])
 def test_a_rotation_cut_short_is_finished_at_the_next_start(own_gate, published):
     own_gate.first_account().agent().ask()
     own_gate.stop()

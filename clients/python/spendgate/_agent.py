@@ -1,9 +1,11 @@
 """The agent's clients."""
 
+import math
 import os
 import secrets
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, Generic, Self, TypeVar
 
@@ -15,18 +17,21 @@ from spendgate._connection import (
     DEFAULT_TIMEOUT_S,
     Connection,
     Flow,
+    Pause,
     key_from,
     run,
     run_async,
 )
 from spendgate._journal import Journal
-from spendgate.errors import InvalidReceipt, SpendDenied
+from spendgate.errors import GateUnavailable, InvalidInput, InvalidReceipt, SpendDenied
 from spendgate.models import (
+    Approval,
     Budget,
     KeySet,
     Purchase,
     Settlement,
     SettlementInput,
+    SpendCheck,
     SpendReply,
     SpendRequest,
     StopInput,
@@ -37,6 +42,8 @@ from spendgate.receipt import Receipt, accept_allow
 from spendgate.trust import TrustedKeys
 
 Price = str | int | float | Decimal
+_FIRST_LOOK_S, _SLOWEST_LOOK_S = 0.1, 2.0
+
 Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
 
 
@@ -50,6 +57,7 @@ class _AgentFlows(Generic[Client]):
         *,
         public_key: str | None = None,
         journal: str | os.PathLike[str] | None = None,
+        approval_wait_s: float = 0,
         timeout_s: float = DEFAULT_TIMEOUT_S,
         retries: int = DEFAULT_RETRIES,
         allow_http: bool = False,
@@ -60,6 +68,7 @@ class _AgentFlows(Generic[Client]):
         `url`: SPENDGATE_URL. `key`: SPENDGATE_AGENT_KEY. `public_key`: SPENDGATE_PUBLIC_KEY, which
         pins the key that receipts must carry; without it, the gate's published keys are trusted.
         `journal`: SPENDGATE_JOURNAL, a file to which every verified receipt is added.
+        `approval_wait_s` is how long a purchase that needs approval waits for an owner's answer.
         `timeout_s` limits each attempt as a whole, and `retries` more follow a transport fault.
         """
         self._gate = Connection(
@@ -69,6 +78,9 @@ class _AgentFlows(Generic[Client]):
             retries=retries,
             allow_http=allow_http,
         )
+        if not (isinstance(approval_wait_s, int | float) and 0 <= approval_wait_s < math.inf):
+            raise InvalidInput(("approval_wait_s", "must be a finite number, zero or more"))
+        self._approval_wait_s = approval_wait_s
         if public_key is None:
             public_key = os.environ.get("SPENDGATE_PUBLIC_KEY") or None
         self._pinned = public_key is not None
@@ -82,6 +94,33 @@ class _AgentFlows(Generic[Client]):
         self._client: Client = self._client_class(**options)
 
     def _authorize_spend(self, **fields: object) -> Flow[Receipt]:
+        give_up_s = time.monotonic() + self._approval_wait_s
+        while True:
+            try:
+                return (yield from self._ask(fields))
+            except SpendDenied as denied:
+                if not (denied.awaits_approval and (yield from self._answered(denied, give_up_s))):
+                    raise
+
+    def _answered(self, denied: SpendDenied, give_up_s: float) -> Flow[bool]:
+        """It reads the request, and does not ask to spend, so that waiting writes no entries."""
+        pause_s = _FIRST_LOOK_S
+        while (left_s := give_up_s - time.monotonic()) > 0:
+            yield Pause(min(pause_s, left_s))
+            pause_s = min(pause_s * 1.5, _SLOWEST_LOOK_S)
+            with suppress(GateUnavailable):  # the request outlives a restart
+                path = f"/v1/approvals/{denied.approval_id}"
+                response = yield from self._gate.call("GET", path, repeatable=False)
+                if self._gate.parse(response, Approval).state != "pending":
+                    return True
+        return False
+
+    def _check_spend(self, fields: Mapping[str, object]) -> Flow[SpendCheck]:
+        body = validated(SpendRequest, fields).model_dump_json(exclude_none=True).encode()
+        response = yield from self._gate.call("POST", "/v1/check_spend", body=body, repeatable=True)
+        return self._gate.parse(response, SpendCheck)
+
+    def _ask(self, fields: Mapping[str, object]) -> Flow[Receipt]:
         # One key for each payment, never the caller's: a loop that reused one would count once.
         idempotency_key = secrets.token_urlsafe(16)
         request = validated(SpendRequest, {**fields, "idempotency_key": idempotency_key})
@@ -182,6 +221,10 @@ class Gate(_AgentFlows[httpx2.Client]):
         )
         return run(flow, self._client)
 
+    def check_spend(self, **purchase: Any) -> SpendCheck:
+        """A dry run of `authorize_spend`, with its arguments. It is no leave to pay."""
+        return run(self._check_spend(purchase), self._client)
+
     def report_settlement(
         self,
         receipt: Receipt,
@@ -239,6 +282,10 @@ class AsyncGate(_AgentFlows[httpx2.AsyncClient]):
             memo=memo,
         )
         return await run_async(flow, self._client)
+
+    async def check_spend(self, **purchase: Any) -> SpendCheck:
+        """A dry run of `authorize_spend`, with its arguments. It is no leave to pay."""
+        return await run_async(self._check_spend(purchase), self._client)
 
     async def report_settlement(
         self,

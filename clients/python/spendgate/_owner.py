@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from decimal import Decimal
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -12,15 +13,25 @@ from spendgate._connection import DEFAULT_RETRIES, Connection, key_from, run
 from spendgate.errors import InvalidInput
 from spendgate.models import (
     Account,
+    AccountBacktestInput,
+    AccountPolicyChange,
+    AccountPolicyVersion,
+    AddedDestination,
+    Approval,
     Asset,
     AssetInput,
     AssetName,
+    Backtest,
+    BacktestInput,
     Collectable,
     ConsistencyProof,
     Credential,
     CredentialInput,
     Decision,
     DecisionQuery,
+    Delivery,
+    Destination,
+    DestinationInput,
     Entries,
     Erasure,
     InclusionProof,
@@ -34,15 +45,19 @@ from spendgate.models import (
     PolicyChange,
     PolicyInput,
     PolicyVersion,
+    Release,
+    ReleaseInput,
     Role,
     StopInput,
     StopReply,
 )
+from spendgate.models.alert import AlertFormat
 from spendgate.models.fields import MAX_LIST_ITEMS, validated
 
 KEY_VARIABLES = ("SPENDGATE_OWNER_KEY", "SPENDGATE_RESPONDER_KEY", "SPENDGATE_AUDITOR_KEY")
 
 _PAGE_ITEMS = 500
+_DESTINATIONS = "/v1/alerts/destinations"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -75,12 +90,12 @@ class Owner:
 
     def freeze(self, credential: str | None = None, *, reason: str | None = None) -> StopReply:
         """Stop one credential, or with none the whole account."""
-        path = f"{_stoppable(credential)}/freeze"
+        path = f"{_subject(credential)}/freeze"
         return self.request("POST", path, StopReply, StopInput.shortened(reason), repeatable=True)
 
     def unfreeze(self, credential: str | None = None, *, reason: str | None = None) -> StopReply:
         # Not repeatable: a late second attempt could undo somebody's newer freeze.
-        path = f"{_stoppable(credential)}/unfreeze"
+        path = f"{_subject(credential)}/unfreeze"
         return self.request("POST", path, StopReply, StopInput.shortened(reason))
 
     def revoke(self, credential: str, *, reason: str | None = None) -> StopReply:
@@ -112,13 +127,72 @@ class Owner:
 
     def policy(self, credential: str, version: int | None = None) -> PolicyVersion:
         """One version of the policy, by default the one in force."""
-        path = f"{_credential(credential)}/policy"
-        if version is not None:
-            path += f"/versions/{version:d}"
-        return self.request("GET", path, PolicyVersion)
+        return self.request("GET", _policy(_credential(credential), version), PolicyVersion)
 
     def policy_versions(self, credential: str) -> Iterator[PolicyVersion]:
         return self._items(f"{_credential(credential)}/policy/versions", Page[PolicyVersion])
+
+    def backtest(
+        self, credential: str | None = None, /, *, since: datetime | None = None, **change: Any
+    ) -> Backtest:
+        """What a change to a credential's policy, or else the account's, would have done."""
+        model = AccountBacktestInput if credential is None else BacktestInput
+        body = validated(model, {"change": change, "since": since})
+        path = f"{_subject(credential)}/policy/backtest"
+        return self.request("POST", path, Backtest, body, repeatable=True)
+
+    def set_account_policy(self, **policy: Any) -> AccountPolicyVersion:
+        """Replace the whole of the policy that all credentials share."""
+        body = validated(AccountPolicyChange, policy)
+        return self.request("PUT", "/v1/account/policy", AccountPolicyVersion, body)
+
+    def change_account_policy(self, **fields: Any) -> AccountPolicyVersion:
+        body = validated(AccountPolicyChange, fields)
+        return self.request("PATCH", "/v1/account/policy", AccountPolicyVersion, body)
+
+    def account_policy(self, version: int | None = None) -> AccountPolicyVersion:
+        return self.request("GET", _policy("/v1/account", version), AccountPolicyVersion)
+
+    def account_policy_versions(self) -> Iterator[AccountPolicyVersion]:
+        return self._items("/v1/account/policy/versions", Page[AccountPolicyVersion])
+
+    def approvals(self, *, pending: bool = True) -> Iterator[Approval]:
+        return self._items("/v1/approvals", Page[Approval], pending=pending)
+
+    def approval(self, approval_id: str) -> Approval:
+        return self.request("GET", _approval(approval_id), Approval)
+
+    def approve(self, approval_id: str) -> Approval:
+        return self.request("POST", f"{_approval(approval_id)}/approve", Approval)
+
+    def reject(self, approval_id: str) -> Approval:
+        return self.request("POST", f"{_approval(approval_id)}/reject", Approval, repeatable=True)
+
+    def release(self, receipt_id: str, amount: str | int | Decimal | None = None) -> Release:
+        """Give back an allow that was not paid, or part of it. It happens once."""
+        path = f"/v1/decisions/{path_segment(receipt_id)}/release"
+        body = validated(ReleaseInput, {"amount": amount})
+        return self.request("POST", path, Release, body, repeatable=True)
+
+    def add_alert_destination(self, url: str, format: AlertFormat = "standard") -> AddedDestination:
+        body = validated(DestinationInput, {"url": url, "format": format})
+        return self.request("POST", _DESTINATIONS, AddedDestination, body)
+
+    def alert_destinations(self) -> list[Destination]:
+        return self.request("GET", _DESTINATIONS, Page[Destination]).items
+
+    def remove_alert_destination(self, destination_id: str) -> Destination:
+        return self.request(
+            "DELETE", f"{_DESTINATIONS}/{path_segment(destination_id)}", Destination
+        )
+
+    def send_test_alert(self, destination_id: str) -> Delivery:
+        return self.request(
+            "POST", f"{_DESTINATIONS}/{path_segment(destination_id)}/test", Delivery
+        )
+
+    def alert_deliveries(self) -> Iterator[Delivery]:
+        return self._items("/v1/alerts/deliveries", Page[Delivery])
 
     def issue_key(
         self, role: Role, *, credential: str | None = None, label: str | None = None
@@ -267,5 +341,13 @@ def _credential(credential: str) -> str:
     return f"/v1/credentials/{path_segment(credential)}"
 
 
-def _stoppable(credential: str | None) -> str:
+def _subject(credential: str | None) -> str:
     return "/v1/account" if credential is None else _credential(credential)
+
+
+def _policy(subject: str, version: int | None) -> str:
+    return f"{subject}/policy" + ("" if version is None else f"/versions/{version:d}")
+
+
+def _approval(approval_id: str) -> str:
+    return f"/v1/approvals/{path_segment(approval_id)}"

@@ -35,9 +35,14 @@ class SpendDenied(SpendgateError):
         self.reasons = reasons
         self.codes = [reason.code for reason in reasons]
         self.retry_at = receipt.retry_at
+        self.approval_id = receipt.approval_id
+        self.awaits_approval = self.codes == ["approval_required"]
+        """Whether an owner's answer to `approval_id` is all that stands in the way."""
 
     def __str__(self) -> str:
         why = " ".join(f"{reason.message} ({reason.code})" for reason in self.reasons)
+        if self.awaits_approval:
+            return f"{why} Ask again once an owner has approved {self.approval_id}."
         if self.retry_at is None:
             return f"{why} Waiting will not help."
         return f"{why} It could pass at {self.retry_at:%Y-%m-%d %H:%M:%S} UTC."

@@ -28,6 +28,7 @@ class Receipt:
     remaining: Decimal | None
     expires_at: datetime | None
     retry_at: datetime | None
+    approval_id: str | None
     jws: str = field(repr=False)
     claims: Mapping[str, Any] = field(repr=False)
 
@@ -57,6 +58,7 @@ def accept_allow(
         remaining=_decimal(reply.remaining),
         expires_at=_moment(claims.get("exp")),
         retry_at=_moment(claims.get("retry_at")),
+        approval_id=claims.get("approval_id"),
         jws=reply.receipt,
         claims=claims,
     )

@@ -23,6 +23,8 @@ export class SpendDenied extends SpendgateError {
   readonly codes: string[];
   /** When asking again could pass; null means never. */
   readonly retryAt: Date | null;
+  /** Whether an owner's answer to `receipt.approvalId` is all that stands in the way. */
+  readonly awaitsApproval: boolean;
 
   constructor(
     readonly receipt: Receipt,
@@ -30,7 +32,11 @@ export class SpendDenied extends SpendgateError {
   ) {
     const why = reasons.map(({ code, message }) => `${message} (${code})`).join(" ");
     const when = receipt.retryAt?.toISOString();
-    super(when ? `${why} It could pass at ${when}.` : `${why} Waiting will not help.`);
+    const awaitsApproval = reasons.length === 1 && reasons[0]?.code === "approval_required";
+    let outlook = when ? `It could pass at ${when}.` : "Waiting will not help.";
+    if (awaitsApproval) outlook = `Ask again once an owner has approved ${receipt.approvalId}.`;
+    super(`${why} ${outlook}`);
+    this.awaitsApproval = awaitsApproval;
     this.codes = reasons.map(({ code }) => code);
     this.retryAt = receipt.retryAt;
   }

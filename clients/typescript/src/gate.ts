@@ -1,21 +1,26 @@
 /** The agent's client. */
 
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { Connection, type ConnectionOptions } from "./connection.js";
+import { GateUnavailable, InvalidInput, SpendDenied } from "./errors.js";
 import { Journal } from "./journal.js";
 import { TrustedKeys } from "./keys.js";
 import { Question, type Spend } from "./question.js";
 import { acceptAllow, type Receipt } from "./receipt.js";
 import type {
+  Approval,
   Budget,
   Settlement,
   SettlementInput,
+  SpendCheck,
   SpendReply,
   StopInput,
   StopReply,
 } from "./wire.js";
 
 const MAX_MEMO_CHARACTERS = 1000;
+const FIRST_LOOK_MS = 100;
+const SLOWEST_LOOK_MS = 2000;
 const SETTLEMENTS = "/v1/settlements";
 
 export interface GateOptions extends ConnectionOptions {
@@ -26,6 +31,8 @@ export interface GateOptions extends ConnectionOptions {
   publicKey?: string;
   /** A file to which every verified receipt is added. Default: SPENDGATE_JOURNAL. */
   journal?: string;
+  /** How long a purchase that needs approval waits for an owner's answer. Default: 0. */
+  approvalWaitMs?: number;
 }
 
 /** What the seller said of a payment. */
@@ -40,9 +47,14 @@ export class Gate {
   readonly #gate: Connection;
   readonly #keys: TrustedKeys;
   readonly #journal: Journal | undefined;
+  readonly #approvalWaitMs: number;
   readonly #reporting = new Set<Promise<unknown>>();
 
-  constructor({ publicKey, journal, ...connection }: GateOptions = {}) {
+  constructor({ publicKey, journal, approvalWaitMs = 0, ...connection }: GateOptions = {}) {
+    if (!(Number.isInteger(approvalWaitMs) && approvalWaitMs >= 0)) {
+      throw new InvalidInput(["approvalWaitMs", "must be a whole number, zero or more"]);
+    }
+    this.#approvalWaitMs = approvalWaitMs;
     this.#gate = new Connection(connection);
     const pinned = publicKey ?? (process.env.SPENDGATE_PUBLIC_KEY || undefined);
     this.#keys = new TrustedKeys(this.#gate, pinned);
@@ -51,8 +63,41 @@ export class Gate {
   }
 
   /** Resolves to a verified allow for one payment. Otherwise it throws a `SpendgateError`. */
-  async authorizeSpend(spend: Spend): Promise<Receipt> {
-    const question = new Question(spend);
+  async authorizeSpend(spend: Spend, { signal }: { signal?: AbortSignal } = {}): Promise<Receipt> {
+    const giveUpMs = performance.now() + this.#approvalWaitMs;
+    for (;;) {
+      try {
+        return await this.#ask(new Question(spend));
+      } catch (error) {
+        const waits = error instanceof SpendDenied && error.awaitsApproval;
+        if (!(waits && (await this.#answered(error.receipt, giveUpMs, signal)))) throw error;
+      }
+    }
+  }
+
+  /** A dry run of `authorizeSpend`. It counts nothing, and is no leave to pay. */
+  async checkSpend(spend: Spend): Promise<SpendCheck> {
+    const { body } = new Question(spend);
+    return this.#gate.call<SpendCheck>("/v1/check_spend", (got) => got.dry_run === true, body);
+  }
+
+  /** It reads the request, and does not ask to spend, so that waiting writes no entries. */
+  async #answered(deny: Receipt, giveUpMs: number, signal?: AbortSignal): Promise<boolean> {
+    const path = `/v1/approvals/${deny.approvalId}`;
+    for (let pauseMs = FIRST_LOOK_MS; performance.now() < giveUpMs; pauseMs *= 1.5) {
+      const leftMs = Math.max(0, giveUpMs - performance.now());
+      await sleep(Math.min(pauseMs, SLOWEST_LOOK_MS, leftMs), undefined, { signal });
+      try {
+        const { state } = await this.#gate.call<Approval>(path, (got) => Boolean(got.state));
+        if (state !== "pending") return true;
+      } catch (error) {
+        if (!(error instanceof GateUnavailable)) throw error; // the request outlives a restart
+      }
+    }
+    return false;
+  }
+
+  async #ask(question: Question): Promise<Receipt> {
     await this.#keys.load(); // first, so that a failure here costs no budget
     const reply = await this.#gate.call<SpendReply>(
       "/v1/authorize_spend",

@@ -9,4 +9,13 @@ export {
 export { Gate, type GateOptions, type SettlementReport } from "./gate.js";
 export type { Spend } from "./question.js";
 export type { Receipt, ReceiptClaims } from "./receipt.js";
-export type { Budget, Problem, Reason, Settlement, StopReply, Terms, X402Offer } from "./wire.js";
+export type {
+  Budget,
+  Problem,
+  Reason,
+  Settlement,
+  SpendCheck,
+  StopReply,
+  Terms,
+  X402Offer,
+} from "./wire.js";

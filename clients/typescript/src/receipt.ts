@@ -25,6 +25,7 @@ export interface ReceiptClaims {
   readonly x402?: Terms;
   readonly exp?: number;
   readonly retry_at?: number;
+  readonly approval_id?: string;
 }
 
 /** A verified decision. Every field but `remaining` comes from the signed claims. */
@@ -38,6 +39,7 @@ export interface Receipt {
   readonly remaining: string | null;
   readonly expiresAt: Date | null;
   readonly retryAt: Date | null;
+  readonly approvalId: string | null;
   readonly jws: string;
   readonly claims: ReceiptClaims;
 }
@@ -94,6 +96,7 @@ function liveAllow(claims: ReceiptClaims, reply: SpendReply): Receipt {
     remaining: reply.remaining,
     expiresAt: moment(claims.exp),
     retryAt: moment(claims.retry_at),
+    approvalId: claims.approval_id ?? null,
     jws: reply.receipt,
     claims,
   };

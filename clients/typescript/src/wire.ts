@@ -4,12 +4,14 @@ import type { components } from "./openapi.js";
 
 type Schemas = components["schemas"];
 
+export type Approval = Schemas["Approval"];
 export type Budget = Schemas["Budget"];
 export type KeySet = Schemas["KeySet"];
 export type Problem = Schemas["Problem"];
 export type Reason = Schemas["Reason"];
 export type Settlement = Schemas["Settlement"];
 export type SettlementInput = Schemas["SettlementInput"];
+export type SpendCheck = Schemas["SpendCheck"];
 export type SpendReply = Schemas["SpendReply"];
 export type SpendRequest = Schemas["SpendRequest"];
 export type StopInput = Schemas["StopInput"];

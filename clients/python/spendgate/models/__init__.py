@@ -14,6 +14,9 @@ from spendgate.models.account import (
     StopInput,
     StopReply,
 )
+from spendgate.models.alert import AddedDestination, Delivery, Destination, DestinationInput
+from spendgate.models.approval import Approval, ApprovalQuery
+from spendgate.models.backtest import AccountBacktestInput, Backtest, BacktestInput
 from spendgate.models.fields import Outcome, Page, Role, State
 from spendgate.models.ledger import (
     ConsistencyProof,
@@ -26,7 +29,17 @@ from spendgate.models.ledger import (
     KeySet,
     PublicKey,
 )
-from spendgate.models.policy import Policy, PolicyChange, PolicyInput, PolicyVersion
+from spendgate.models.policy import (
+    AccountPolicy,
+    AccountPolicyChange,
+    AccountPolicyVersion,
+    Limit,
+    Policy,
+    PolicyChange,
+    PolicyInput,
+    PolicyVersion,
+    Usage,
+)
 from spendgate.models.problem import PROBLEM_MEDIA_TYPE, Fault, Problem
 from spendgate.models.spend import (
     Budget,
@@ -35,6 +48,9 @@ from spendgate.models.spend import (
     PageQuery,
     Purchase,
     Reason,
+    Release,
+    ReleaseInput,
+    SpendCheck,
     SpendReply,
     SpendRequest,
 )
@@ -51,11 +67,20 @@ from spendgate.models.x402 import (
 __all__ = [
     "PROBLEM_MEDIA_TYPE",
     "Account",
+    "AccountBacktestInput",
     "AccountInput",
+    "AccountPolicy",
+    "AccountPolicyChange",
+    "AccountPolicyVersion",
     "AccountSummary",
+    "AddedDestination",
+    "Approval",
+    "ApprovalQuery",
     "Asset",
     "AssetInput",
     "AssetName",
+    "Backtest",
+    "BacktestInput",
     "Budget",
     "Collectable",
     "ConsistencyProof",
@@ -64,6 +89,9 @@ __all__ = [
     "CredentialInput",
     "Decision",
     "DecisionQuery",
+    "Delivery",
+    "Destination",
+    "DestinationInput",
     "Entries",
     "EntryQuery",
     "Erasure",
@@ -75,6 +103,7 @@ __all__ = [
     "Key",
     "KeyInput",
     "KeySet",
+    "Limit",
     "Outcome",
     "Page",
     "PageQuery",
@@ -86,14 +115,18 @@ __all__ = [
     "PublicKey",
     "Purchase",
     "Reason",
+    "Release",
+    "ReleaseInput",
     "Role",
     "Settlement",
     "SettlementInput",
+    "SpendCheck",
     "SpendReply",
     "SpendRequest",
     "State",
     "Stop",
     "StopInput",
     "StopReply",
+    "Usage",
     "X402Offer",
 ]

@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import ConfigDict, Field
 
 from spendgate.models.fields import Amount, Input, Memo, Name, Output, Role, State, fitted_memo
-from spendgate.models.policy import PolicyChange
+from spendgate.models.policy import PolicyChange, Usage
 from spendgate.models.spend import Budget
 
 
@@ -16,6 +16,7 @@ class Stop(Output):
     at: datetime
     by: str = Field(description="The id of the key that made it.")
     reason: str | None = Field(description="Null to auditors.")
+    rule: str | None = Field(description="The rule by which the gate itself made it, if it did.")
     seq: int
 
 
@@ -24,6 +25,8 @@ class Account(Output):
     origin: str = Field(description="The name of its ledger: every entry's `iss`.")
     state: Literal["active", "frozen"]
     stop: Stop | None
+    policy_version: int | None = Field(description="Of the policy that all its credentials share.")
+    usage: list[Usage] = Field(description="Each of that policy's limits that is not by domain.")
     ledger_size: int
     ledger_time: datetime = Field(
         description="The time by which windows run. It never goes backwards."

@@ -23,7 +23,7 @@ from spendgate.models.fields import (
     State,
     parse_field,
 )
-from spendgate.models.policy import Policy
+from spendgate.models.policy import Policy, Usage
 from spendgate.models.x402 import Settlement, Terms, X402Offer
 
 
@@ -172,6 +172,38 @@ class SpendReply(Output):
         description="Whether this repeats the answer to an earlier request with the same "
         "idempotency key."
     )
+    approval_id: str | None = Field(
+        default=None,
+        exclude_if=lambda value: value is None,
+        description="The request for approval that this deny waits on, or that this allow used.",
+    )
+
+
+class SpendCheck(Output):
+    """A dry run. It is unsigned, counts nothing and is no leave to pay."""
+
+    dry_run: Literal[True]
+    obstacles: list[Reason] = Field(description="Why it would be denied now, if it would.")
+    amount: Amount | None
+    currency: str | None
+    remaining: Amount | None = Field(description="What the tightest running cap would have left.")
+    retry_at: datetime | None
+
+    def __bool__(self) -> bool:
+        raise TypeError("A dry run is no leave to pay. Read .obstacles, or call authorize_spend.")
+
+
+class ReleaseInput(Input):
+    amount: MajorUnits | None = Field(
+        default=None, description="How much to give back, in major units. By default, all of it."
+    )
+
+
+class Release(Output):
+    receipt_id: str
+    amount: Amount
+    currency: str
+    changed: bool = Field(description="False if it was released already, and nothing was written.")
 
 
 class Decision(SpendReply):
@@ -184,6 +216,7 @@ class Decision(SpendReply):
     x402: Terms | None
     testnet: bool
     settlement: Settlement | None
+    released: Amount | None = Field(description="What an owner gave back of this allow.")
     path: str | None = Field(description="Null once erased, and to auditors.")
     memo: str | None = Field(description="Null once erased, and to auditors.")
 
@@ -219,6 +252,7 @@ class Budget(Output):
     currency: str | None
     spent: Amount | None = Field(description="What counts against the daily cap now.")
     remaining: Amount | None = Field(description="What the tightest running cap has left.")
+    usage: list[Usage] = Field(description="Each of its own limits that is not by domain.")
 
 
 def receipt_id(origin: str, seq: int) -> str:

@@ -47,7 +47,8 @@ export class Purchase implements Judge {
       throw new InvalidInput(["fetch", mend]);
     }
     this.signal?.throwIfAborted();
-    const receipt = await this.gate.authorizeSpend({ url: this.#url, x402: offer });
+    const spend = { url: this.#url, x402: offer };
+    const receipt = await this.gate.authorizeSpend(spend, { signal: this.signal });
     this.signal?.throwIfAborted();
     this.#allows.set(offer.requirements, receipt);
   }

@@ -18,9 +18,47 @@ def upgrade() -> None:
         sa.Column("time_s", sa.BigInteger(), nullable=False),
         sa.Column("frozen_seq", sa.BigInteger(), nullable=True),
         sa.Column("unfrozen_seq", sa.BigInteger(), nullable=False),
+        sa.Column("policy_version", sa.BigInteger(), nullable=True),
+        sa.Column("alert_destinations", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("account_id"),
     )
     op.create_index("accounts_by_name", "accounts", ["name"], unique=True)
+    op.create_table(
+        "alerts",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("destination_id", sa.Text(), nullable=False),
+        sa.Column("created_s", sa.BigInteger(), nullable=False),
+        sa.Column("type", sa.Text(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("due_s", sa.BigInteger(), nullable=True),
+        sa.Column("last_error", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("account_id", "number"),
+    )
+    op.create_index(
+        "alerts_due",
+        "alerts",
+        ["due_s"],
+        unique=False,
+        sqlite_where=sa.text("due_s IS NOT NULL"),
+        postgresql_where=sa.text("due_s IS NOT NULL"),
+    )
+    op.create_table(
+        "approvals",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("credential_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("expires_at_s", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "id"),
+    )
+    op.create_index(
+        "approvals_by_status", "approvals", ["account_id", "status", "expires_at_s"], unique=False
+    )
+    op.create_index("approvals_in_order", "approvals", ["account_id", "seq"], unique=False)
     op.create_table(
         "assets",
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -46,7 +84,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("account_id", "id"),
     )
     op.create_index("credentials_by_name", "credentials", ["account_id", "name"], unique=True)
-    op.create_index("credentials_in_order", "credentials", ["account_id", "issued_seq"])
+    op.create_index(
+        "credentials_in_order", "credentials", ["account_id", "issued_seq"], unique=False
+    )
+    op.create_table(
+        "destinations",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("created_s", sa.BigInteger(), nullable=False),
+        sa.Column("format", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("secret", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "id"),
+    )
     op.create_table(
         "entries",
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -58,6 +108,7 @@ def upgrade() -> None:
         sa.Column("micros", sa.BigInteger(), nullable=True),
         sa.Column("open_until_s", sa.BigInteger(), nullable=True),
         sa.Column("settled_seq", sa.BigInteger(), nullable=True),
+        sa.Column("released_micros", sa.BigInteger(), nullable=True),
         sa.Column("remaining", sa.Text(), nullable=True),
         sa.Column("messages", sa.Text(), nullable=True),
         sa.Column("path", sa.Text(), nullable=True),
@@ -66,19 +117,23 @@ def upgrade() -> None:
         sa.Column("jws", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("account_id", "seq"),
     )
-    op.create_index("entries_by_credential", "entries", ["credential_id", "topic", "seq"])
+    op.create_index(
+        "entries_by_credential", "entries", ["credential_id", "topic", "seq"], unique=False
+    )
     op.create_index(
         "entries_by_retry",
         "entries",
         ["retry_hash"],
+        unique=False,
         sqlite_where=sa.text("retry_hash IS NOT NULL"),
         postgresql_where=sa.text("retry_hash IS NOT NULL"),
     )
-    op.create_index("entries_by_topic", "entries", ["account_id", "topic", "seq"])
+    op.create_index("entries_by_topic", "entries", ["account_id", "topic", "seq"], unique=False)
     op.create_index(
         "entries_still_open",
         "entries",
         ["account_id", "open_until_s"],
+        unique=False,
         sqlite_where=sa.text("open_until_s IS NOT NULL"),
         postgresql_where=sa.text("open_until_s IS NOT NULL"),
     )
@@ -93,7 +148,7 @@ def upgrade() -> None:
         sa.Column("revoked_at_s", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("account_id", "id"),
     )
-    op.create_index("keys_in_order", "keys", ["account_id", "issued_seq"])
+    op.create_index("keys_in_order", "keys", ["account_id", "issued_seq"], unique=False)
     op.create_table(
         "marks",
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -105,12 +160,27 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "quiet",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("until_s", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "id"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "secrets",
         sa.Column("sha256", sa.LargeBinary(), nullable=False),
         sa.Column("account_id", sa.BigInteger(), nullable=False),
         sa.Column("key_id", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("sha256"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "shared_policies",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("policy", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "id"),
     )
     op.create_table(
         "signing_keys",

@@ -1,0 +1,15 @@
+"""What the operator chooses when starting a gate."""
+
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Network
+
+
+@dataclass(frozen=True)
+class Settings:
+    alert_networks: tuple[IPv4Network | IPv6Network, ...] = ()
+    """Where alerts may go although it is not public, and over plain http too."""
+    sends_alerts: bool = True
+    """False for a gate that a command opens for a moment. Its alerts wait for the real one."""
+
+
+BRIEFLY = Settings(sends_alerts=False)
