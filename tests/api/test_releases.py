@@ -11,7 +11,7 @@ def left(agent):
 
 
 def test_releasing_twice_gives_the_budget_back_once(agent, account):
-    receipt_id = next(ok(agent.ask()) for _ in range(5))["receipt_id"]
+    receipt_id, *_ = (ok(agent.ask())["receipt_id"] for _ in range(5))
     assert [account.owner.release(receipt_id).changed for _ in range(2)] == [True, False]
     assert (left(agent), account.owner.decision(receipt_id).released) == ("1.00", "1.00")
     assert [agent.codes(), agent.codes()] == [[], ["daily_cap_exceeded"]]

@@ -2,11 +2,13 @@
 
 from datetime import UTC, datetime
 from decimal import Decimal
+from random import Random
 
 from hypothesis import strategies as st
 
 from tests.gate.model import DAY_S
 
+NAMES = ["a", "b"]
 HOSTS = ["one.example", "two.example"]
 PAYEES = ["0x" + "a" * 40, "0x" + "b" * 40]
 USDC = {
@@ -21,89 +23,79 @@ starts = st.sampled_from(
 steps_s = st.sampled_from(
     [1, 29, 59, 60, 3600, 7 * 3600, DAY_S - 60, DAY_S, DAY_S + 1, 33 * DAY_S, -1, -90, -2 * DAY_S]
 )
-zones = st.sampled_from([None, None, "America/New_York", "Asia/Kathmandu"])
+ZONES = [None, None, "America/New_York", "Asia/Kathmandu"]
+WINDOWS = ["90s", "2h", "7d", "31d", "day", "week", "month", "lifetime"]
+EXPIRIES = [datetime(2027, *day, tzinfo=UTC) for day in [(3, 15, 1), (11, 2, 1), (11, 8, 1)]]
 
 
-def amounts(*texts):
-    return st.sampled_from([Decimal(text) for text in texts])
+def _amount(rng, *texts):
+    return Decimal(rng.choice(texts))
 
 
-@st.composite
-def limits(draw):
-    limit = {
-        "window": draw(
-            st.sampled_from(["90s", "2h", "7d", "31d", "day", "week", "month", "lifetime"])
-        )
+def _limits(rng):
+    limits = []
+    for _ in range(rng.randint(1, 3)):
+        limit = {"window": rng.choice(WINDOWS), "per_domain": rng.random() < 0.5}
+        if limit["window"] in ("day", "week", "month"):
+            limit["timezone"] = rng.choice(ZONES)
+        money = {"max": _amount(rng, "2", "4", "6.5")}
+        count = {"max_count": rng.choice([1, 2, 2, 4, 4, 7, 0])}
+        limits.append(limit | rng.choice([money, count, money | count]))
+    return limits
+
+
+def _draft(rng):
+    window = rng.choice(["1m", "2h"])
+    further = [
+        (0.5, "limits", _limits(rng)),
+        (0.4, "approval_above", _amount(rng, "0.5", "0.9")),
+        (0.5, "approval_ttl_s", rng.choice([60, 2 * DAY_S])),
+        (0.3, "repeat_brake", {"count": rng.randint(1, 2), "window": window}),
+        (0.2, "denial_brake", {"count": rng.choice([3, 8]), "window": window}),
+        (0.15, "expires_at", rng.choice(EXPIRIES)),
+        (0.1, "blocked_domains", HOSTS[1:]),
+        (0.07, "allowed_payees", PAYEES[:1]),
+        (0.07, "allowed_networks", list(USDC)[:1]),
+        (0.07, "allowed_assets", list(USDC.values())[:1]),
+    ]
+    return {
+        "per_tx_max": _amount(rng, *["2"] * 12, "1", "1", "0"),
+        "daily_max": _amount(rng, *["50", "3", "2.000001", "5"] * 4, "0"),
+        "allowed_domains": rng.choice([HOSTS] * 5 + [HOSTS[:1]]),
+        "timezone": rng.choice(ZONES),
+    } | {name: value for chance, name, value in further if rng.random() < chance}
+
+
+def _shared_draft(rng):
+    return {
+        "daily_max": rng.choice([None, _amount(rng, "4", "7")]),
+        "timezone": rng.choice(ZONES),
+        "limits": rng.choice([[], _limits(rng), _limits(rng)]),
+        "blocked_domains": rng.choice([None] * 5 + [HOSTS[1:]]),
     }
-    limit["per_domain"] = draw(st.booleans())
-    if limit["window"] in ("day", "week", "month"):
-        limit["timezone"] = draw(zones)
-    most, count = amounts("2", "4", "6.5"), st.sampled_from([2, 4, 1, 0])
-    kinds = [{"max": most}, {"max_count": count}, {"max": most, "max_count": count}]
-    return limit | draw(st.one_of(*map(st.fixed_dictionaries, kinds)))
 
 
-def brakes(*counts):
-    windows = st.sampled_from(["1m", "2h"])
-    return st.fixed_dictionaries({"count": st.sampled_from(counts), "window": windows})
-
-
-_expiries = [datetime(2027, *day, tzinfo=UTC) for day in [(3, 15, 1), (11, 2, 1), (11, 8, 1)]]
-_further_rules = st.one_of(
-    *map(
-        st.fixed_dictionaries,
-        [
-            {"limits": st.lists(limits(), min_size=1, max_size=3)},
-            {
-                "approval_above": amounts("0.5", "1"),
-                "approval_ttl_s": st.sampled_from([None, 60, 2 * DAY_S]),
-            },
-            {"repeat_brake": brakes(1, 2)},
-            {"denial_brake": brakes(3, 6)},
-            {"expires_at": st.sampled_from(_expiries)},
-            {"blocked_domains": st.just(HOSTS[1:])},
-            {"allowed_payees": st.just(PAYEES[:1])},
-            {"allowed_networks": st.just(list(USDC)[:1])},
-            {"allowed_assets": st.just(list(USDC.values())[:1])},
-        ],
-    )
-)
-
-
-@st.composite
-def drafts(draw):
-    policy = {
-        "per_tx_max": draw(amounts("2", "2", "2", "1", "0")),
-        "daily_max": draw(amounts("50", "3", "2.000001", "5", "0")),
-        "allowed_domains": draw(st.sampled_from([HOSTS, HOSTS, HOSTS[:1]])),
-        "timezone": draw(zones),
-    }
-    for further in draw(st.lists(_further_rules, max_size=3)):
-        policy |= further
-    return policy
-
-
-shared_drafts = st.fixed_dictionaries(
-    {
-        "daily_max": st.none() | amounts("4", "7"),
-        "timezone": zones,
-        "limits": st.lists(limits(), max_size=2),
-        "blocked_domains": st.sampled_from([None, None, None, HOSTS[1:]]),
-    }
-)
-
-
-@st.composite
-def requests(draw):
-    urls = [f"https://{host}" for host in HOSTS * 5] + ["http://one.example"]
+def _request(rng):
     request = {
-        "url": draw(st.sampled_from(urls)),
-        "amount": draw(amounts("1", "1", "0.5", "0.000001", "2", "2.000001")),
-        "currency": draw(st.sampled_from(["USD"] * 11 + ["EUR"])),
-        "idempotency_key": draw(st.none() | st.integers(0, 40).map(str)),
+        "url": rng.choice([f"https://{host}" for host in HOSTS * 9] + ["http://one.example"]),
+        "amount": _amount(rng, "1", "1", "1", "0.5", "0.5", "0.000001", "2", "2.000001"),
+        "currency": rng.choice(["USD"] * 19 + ["EUR"]),
+        "idempotency_key": rng.choice([None, str(rng.randrange(200))]),
         "terms": None,
     }
-    if request["currency"] == "USD" and draw(st.booleans()):
-        network, payee = draw(st.sampled_from(list(USDC))), draw(st.sampled_from(PAYEES))
-        request["terms"] = {"network": network, "asset": USDC[network], "payee": payee}
+    if request["currency"] == "USD" and rng.random() < 0.5:
+        network = rng.choice(list(USDC))
+        request["terms"] = {"network": network, "asset": USDC[network], "payee": rng.choice(PAYEES)}
     return request
+
+
+def _burst(rng):
+    return [(rng.choice(NAMES), _request(rng)) for _ in range(rng.randint(1, 6))]
+
+
+def _evenly(make):
+    """Hypothesis would favour each field's simplest value, and so seldom combine rules."""
+    return st.integers(0, 2**32).map(lambda seed: make(Random(seed)))
+
+
+drafts, shared_drafts, requests, bursts = map(_evenly, (_draft, _shared_draft, _request, _burst))

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from policy_service.gate import history, keys, sequencer, spending, stops
+from policy_service.gate import budgets, history, keys, sequencer, spending, stops
 from policy_service.gate.access import OWNER, Lane, sequenced
 from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
 from policy_service.store.database import Database
@@ -25,7 +25,7 @@ def soon(coroutine):
 
 
 async def spent(direct, agent):
-    return (await direct.service.run(agent, spending.get_budget)).spent
+    return (await direct.service.run(agent, budgets.get_budget)).spent
 
 
 @pytest.mark.parametrize("persisted", [False, True])

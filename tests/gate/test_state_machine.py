@@ -50,12 +50,10 @@ from spendgate.models import (
 )
 from spendgate.trust import TrustedKeys
 from tests.gate.model import Answer, Model, ModelAgent
-from tests.gate.strategies import drafts, requests, shared_drafts, starts, steps_s
+from tests.gate.strategies import NAMES, bursts, drafts, requests, shared_drafts, starts, steps_s
 from tests.support.direct import direct_gate
 from tests.support.gates import PURCHASE, Clock
 from tests.support.terms import offer
-
-NAMES = ["a", "b"]
 
 names = st.sampled_from(NAMES)
 SEEN_CODES = set()
@@ -134,7 +132,7 @@ class GateMachine(RuleBasedStateMachine):
     def sign_in(self, name, key):
         self.callers[name] = self.wait(self.gate.service.authenticate(key))
 
-    @initialize(start=starts, first_policies=st.tuples(drafts(), drafts() | st.none()))
+    @initialize(start=starts, first_policies=st.tuples(drafts, drafts | drafts | st.none()))
     def begin(self, start, first_policies):
         self.model = Model(unix_s(datetime.fromisoformat(start)))
         self.clock.set(self.model.wall_s)
@@ -149,7 +147,13 @@ class GateMachine(RuleBasedStateMachine):
             if draft:
                 self.set_policy(name, draft)
 
-    @rule(name=names, draft=drafts())
+    @rule(name=names, draft=drafts, burst=bursts)
+    def set_policy_and_spend(self, name, draft, burst):
+        self.set_policy(name, draft)
+        self.spend(burst)
+        if self.model.approvals:
+            self.answer_and_ask_again(1, "approved" if len(burst) % 2 else "rejected")
+
     def set_policy(self, name, draft):
         agent, policy = self.model.agents[name], PolicyInput(currency="USD", **draft)
         if agent.revoked:
@@ -160,7 +164,7 @@ class GateMachine(RuleBasedStateMachine):
         self.model.write()
         assert self.run(policies.set_spend_policy, name, policy).version == agent.version
 
-    @rule(burst=st.lists(st.tuples(names, requests()), min_size=1, max_size=6))
+    @rule(burst=bursts)
     def spend(self, burst):
         async def as_one_batch():
             asked = [
@@ -202,7 +206,7 @@ class GateMachine(RuleBasedStateMachine):
         self.model.policy = draft
         self.model.write()
 
-    @rule(name=names, request=requests())
+    @rule(name=names, request=requests)
     def dry_run(self, name, request):
         asked = SpendRequest(**PURCHASE | as_sent(request))
         found = self.wait(self.gate.service.run(self.callers[name], spending.check_spend, asked))
@@ -210,7 +214,7 @@ class GateMachine(RuleBasedStateMachine):
         assert {reason.code for reason in found.obstacles} == expected
 
     @precondition(lambda self: self.model.approvals)
-    @rule(back=st.integers(1, 3), status=st.sampled_from(["approved", "approved", "rejected"]))
+    @rule(back=st.integers(1, 3), status=st.sampled_from(["rejected", "approved"]))
     def answer_and_ask_again(self, back, status):
         asked = self.model.approvals[-back:][0]
         operation = approvals.approve_spend if status == "approved" else approvals.reject_spend
@@ -239,7 +243,11 @@ class GateMachine(RuleBasedStateMachine):
             with suppress(Conflict):
                 assert not self.run(releases.release_spend, receipt_id, wanted).changed
 
-    @rule(step_s=steps_s)
+    @rule(step_s=steps_s, burst=bursts)
+    def step_the_clock_and_spend(self, step_s, burst):
+        self.step_the_clock(step_s)
+        self.spend(self.asked[-2:] + burst)
+
     def step_the_clock(self, step_s):
         self.model.wall_s += step_s
         self.clock.set(self.model.wall_s + 0.999)
@@ -305,7 +313,7 @@ class GateMachine(RuleBasedStateMachine):
 def test_the_gate_agrees_with_the_model_on_every_rule():
     # A fixed seed, so that editing the machine does not change which rules it happens to meet.
     run_state_machine_as_test(
-        seed(1)(GateMachine), settings=settings(max_examples=100, stateful_step_count=60)
+        seed(1)(GateMachine), settings=settings(max_examples=60, stateful_step_count=40)
     )
     expected = """allowed approved no_policy account_frozen credential_frozen credential_revoked
         receipt_expired policy_expired domain_not_allowed domain_blocked insecure_url

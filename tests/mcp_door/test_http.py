@@ -81,7 +81,7 @@ def test_schemas_follow_the_wire_models_and_annotations_the_effects(gate, accoun
 
     switches = {"account_controls", "revoke_agent", "answer_approval", "release_spend"}
     assert having("read_only_hint") == READING | {"get_budget", "check_spend"}
-    assert having("destructive_hint") == switches | {"set_spend_policy"}
+    assert having("destructive_hint") == switches | {"set_spend_policy", "set_account_policy"}
     assert having("idempotent_hint") == having("read_only_hint") | switches
     assert having("open_world_hint") == set()
 
