@@ -17,12 +17,22 @@ USDC = {
 }
 
 # Hours before the clocks change in New York, forward and back; and before a week and a month end.
-starts = st.sampled_from(
-    ["2027-03-13T22:59:30-05:00", "2027-11-06T23:30:00-04:00", "2027-10-31T22:59:30-04:00"]
-)
-steps_s = st.sampled_from(
-    [1, 29, 59, 60, 3600, 7 * 3600, DAY_S - 60, DAY_S, DAY_S + 1, 33 * DAY_S, -1, -90, -2 * DAY_S]
-)
+STARTS = ["2027-03-13T22:59:30-05:00", "2027-11-06T23:30:00-04:00", "2027-10-31T22:59:30-04:00"]
+STEPS_S = [
+    1,
+    29,
+    59,
+    60,
+    3600,
+    7 * 3600,
+    DAY_S - 60,
+    DAY_S,
+    DAY_S + 1,
+    33 * DAY_S,
+    -1,
+    -90,
+    -2 * DAY_S,
+]
 ZONES = [None, None, "America/New_York", "Asia/Kathmandu"]
 WINDOWS = ["90s", "2h", "7d", "31d", "day", "week", "month", "lifetime"]
 EXPIRIES = [datetime(2027, *day, tzinfo=UTC) for day in [(3, 15, 1), (11, 2, 1), (11, 8, 1)]]
@@ -44,7 +54,7 @@ def _limits(rng):
     return limits
 
 
-def _draft(rng):
+def random_draft(rng):
     window = rng.choice(["1m", "2h"])
     further = [
         (0.5, "limits", _limits(rng)),
@@ -66,7 +76,7 @@ def _draft(rng):
     } | {name: value for chance, name, value in further if rng.random() < chance}
 
 
-def _shared_draft(rng):
+def random_shared_draft(rng):
     return {
         "daily_max": rng.choice([None, _amount(rng, "4", "7")]),
         "timezone": rng.choice(ZONES),
@@ -75,7 +85,7 @@ def _shared_draft(rng):
     }
 
 
-def _request(rng):
+def random_request(rng):
     request = {
         "url": rng.choice([f"https://{host}" for host in HOSTS * 9] + ["http://one.example"]),
         "amount": _amount(rng, "1", "1", "1", "0.5", "0.5", "0.000001", "2", "2.000001"),
@@ -89,8 +99,8 @@ def _request(rng):
     return request
 
 
-def _burst(rng):
-    return [(rng.choice(NAMES), _request(rng)) for _ in range(rng.randint(1, 6))]
+def random_burst(rng):
+    return [(rng.choice(NAMES), random_request(rng)) for _ in range(rng.randint(1, 6))]
 
 
 def _evenly(make):
@@ -98,4 +108,7 @@ def _evenly(make):
     return st.integers(0, 2**32).map(lambda seed: make(Random(seed)))
 
 
-drafts, shared_drafts, requests, bursts = map(_evenly, (_draft, _shared_draft, _request, _burst))
+drafts, shared_drafts, requests, bursts = map(
+    _evenly, (random_draft, random_shared_draft, random_request, random_burst)
+)
+starts, steps_s = st.sampled_from(STARTS), st.sampled_from(STEPS_S)

@@ -7,9 +7,10 @@ from contextlib import AsyncExitStack, suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import seed, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -17,7 +18,6 @@ from hypothesis.stateful import (
     invariant,
     precondition,
     rule,
-    run_state_machine_as_test,
 )
 
 from policy_service.audit.files import Export, write_export
@@ -49,6 +49,7 @@ from spendgate.models import (
     SpendRequest,
 )
 from spendgate.trust import TrustedKeys
+from tests.gate import strategies as made
 from tests.gate.model import Answer, Model, ModelAgent
 from tests.gate.strategies import NAMES, bursts, drafts, requests, shared_drafts, starts, steps_s
 from tests.support.direct import direct_gate
@@ -56,7 +57,6 @@ from tests.support.gates import PURCHASE, Clock
 from tests.support.terms import offer
 
 names = st.sampled_from(NAMES)
-SEEN_CODES = set()
 
 
 def as_sent(request):
@@ -88,6 +88,7 @@ class GateMachine(RuleBasedStateMachine):
         self.callers = {}
         self.asked = []
         self.allows = {}
+        self.codes_seen = set()
         self.approval_ids = {}
         self.retry_moments_s = []
 
@@ -151,8 +152,6 @@ class GateMachine(RuleBasedStateMachine):
     def set_policy_and_spend(self, name, draft, burst):
         self.set_policy(name, draft)
         self.spend(burst)
-        if self.model.approvals:
-            self.answer_and_ask_again(1, "approved" if len(burst) % 2 else "rejected")
 
     def set_policy(self, name, draft):
         agent, policy = self.model.agents[name], PolicyInput(currency="USD", **draft)
@@ -188,7 +187,7 @@ class GateMachine(RuleBasedStateMachine):
             )
             assert (answer, reply.replayed) == expected
             assert reply.decision == ("deny" if answer.codes else "allow")
-            SEEN_CODES.update(answer.codes or ["approved" if reply.approval_id else "allowed"])
+            self.codes_seen.update(answer.codes or ["approved" if reply.approval_id else "allowed"])
             self.approval_ids[answer.approval_seq] = reply.approval_id
             if not answer.codes:
                 self.allows[reply.receipt_id] = expected[0].payment
@@ -310,11 +309,39 @@ class GateMachine(RuleBasedStateMachine):
             assert in_memory.model_dump().items() <= on_disk.model_dump().items()
 
 
-def test_the_gate_agrees_with_the_model_on_every_rule():
-    # A fixed seed, so that editing the machine does not change which rules it happens to meet.
-    run_state_machine_as_test(
-        seed(1)(GateMachine), settings=settings(max_examples=60, stateful_step_count=40)
-    )
+TestGateMachine = GateMachine.TestCase
+TestGateMachine.settings = settings(max_examples=25, stateful_step_count=40)
+
+
+def random_walk(rng):
+    machine = GateMachine()
+    first_policies = made.random_draft(rng), rng.choice([made.random_draft(rng), None])
+    machine.begin(rng.choice(made.STARTS), first_policies)
+    for step in range(25):
+        name, burst = rng.choice(NAMES), made.random_burst(rng)
+        machine.step_the_clock_and_spend(rng.choice(made.STEPS_S + [1] * 10), burst)
+        if rng.random() < 0.3:
+            machine.set_policy(name, made.random_draft(rng))
+        if rng.random() < 0.1:
+            machine.set_account_policy(made.random_shared_draft(rng))
+        if rng.random() < 0.3:
+            machine.freeze_or_unfreeze(rng.choice([name, None]), rng.random() < 0.1)
+        if rng.random() < 0.5 and machine.model.approvals:
+            machine.answer_and_ask_again(1, rng.choice(["approved", "approved", "rejected"]))
+        if rng.random() < 0.3 and machine.allows:
+            machine.release(rng.randint(1, 8), rng.choice([None, Decimal("0.4")]))
+        if rng.random() < 0.2 and machine.retry_moments_s:
+            machine.wait_until_it_could_pass(rng.randint(0, 1))
+        if step == 22:
+            machine.revoke()
+    machine.budgets_and_the_ledger_agree()
+    machine.teardown()
+    return machine.codes_seen
+
+
+def test_even_walks_of_the_machine_meet_every_rule():
+    """Hypothesis makes no such promise: what it draws changes with any edit."""
+    seen = set().union(*(random_walk(Random(seed)) for seed in range(25)))
     expected = """allowed approved no_policy account_frozen credential_frozen credential_revoked
         receipt_expired policy_expired domain_not_allowed domain_blocked insecure_url
         currency_mismatch payee_not_allowed network_not_allowed asset_not_allowed
@@ -322,4 +349,4 @@ def test_the_gate_agrees_with_the_model_on_every_rule():
         domain_count_exceeded account_limit_exceeded account_count_exceeded
         account_domain_limit_exceeded account_domain_count_exceeded repeat_limit_exceeded
         approval_required approval_rejected"""
-    assert set(expected.split()) - SEEN_CODES == set()
+    assert set(expected.split()) - seen == set()
