@@ -3498,6 +3498,62 @@ paths:
       - owner
       - responder
       - auditor
+  /metrics:
+    get:
+      tags:
+      - Ledger
+      summary: Get Metrics
+      description: The calling key's account, in Prometheus's text format. Every replica says the same.
+      operationId: get_metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              schema:
+                type: string
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
   /v1/settlements:
     post:
       tags:
@@ -4138,7 +4194,7 @@ paths:
       tags:
       - Public
       summary: Check Ready
-      description: The gate can reach its database.
+      description: The gate holds its signing key, and its database answers and takes writes.
       operationId: check_ready
       responses:
         '200':

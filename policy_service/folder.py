@@ -4,8 +4,9 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from itertools import count
 from pathlib import Path
 from typing import BinaryIO
 
@@ -29,52 +30,85 @@ class Serving:
 
     url: str
     operator_key: str
+    tls_url: str | None = None
+    """The address for everybody else, if that takes TLS. Then `url` is for commands alone."""
+
+
+@dataclass(frozen=True, repr=False)
+class Given:
+    """Secrets that the environment gives, in place of the folder's files."""
+
+    database_url: str | None = None
+    signing_key: str | None = None
+    next_signing_key: str | None = None
 
 
 class DataFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, given: Given | None = None) -> None:
+        self.given = given or Given()
         self.path = path.expanduser()
         self.database = self.path / "spendgate.db"
         self.signing_key = self.path / "signing.key"
         self.next_signing_key = self.path / "signing.key.next"
         self.owner_key = self.path / "owner.key"
-        self._serving = self.path / "serving.json"
-        # The system drops the lock when its process dies, however it dies.
-        self._lock = FileLock(self.path / "serving.lock", mode=0o600, thread_local=False)
+        self.database_place = self.path / "database.url"
+        """It is there if the gate is on PostgreSQL, and says where, without the password."""
+        self._held: FileLock | None = None
+
+    @property
+    def has_gate(self) -> bool:
+        """False too if it cannot be looked into, as when the gate runs as another user."""
+        return os.access(self.database, os.R_OK) or os.access(self.database_place, os.R_OK)
+
+    def postgres_url(self) -> str | None:
+        if self.given.database_url is None and self.database_place.exists():
+            return self.database_place.read_text(encoding="utf-8-sig").strip()
+        return self.given.database_url
 
     def open(self) -> None:
-        """Become the one process that serves from this folder."""
+        """Become the one process that serves from this folder or, on PostgreSQL, one of them."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            # A short wait, since `serving` holds the lock for an instant while it looks.
-            self._lock.acquire(timeout=0.5)
-        except Timeout:
-            raise FolderBusy(
-                f"Another gate is serving from {self.path}. Stop it, or use another --data-dir."
-            ) from None
-        self._serving.unlink(missing_ok=True)
+        alone = self.postgres_url() is None
+        for number in count():
+            name = f"serving-{number}.lock" if number else "serving.lock"
+            # The system drops the lock when its process dies, however it dies.
+            lock = FileLock(self.path / name, mode=0o600, thread_local=False)
+            try:
+                # A short wait, since `servings` holds the lock for an instant while it looks.
+                lock.acquire(timeout=0.5 if alone else 0)
+            except Timeout:
+                if alone:
+                    raise FolderBusy(
+                        f"Another gate is serving from {self.path}. "
+                        "Stop it, or use another --data-dir."
+                    ) from None
+            else:
+                self._held, self._serving = lock, Path(lock.lock_file).with_suffix(".json")
+                self._serving.unlink(missing_ok=True)
+                return
 
     def announce(self, serving: Serving) -> None:
         write_secret(self._serving, json.dumps(asdict(serving)))
 
     def close(self) -> None:
-        self._serving.unlink(missing_ok=True)
-        self._lock.release()
+        if self._held is not None:
+            self._serving.unlink(missing_ok=True)
+            self._held.release()
+            self._held = None
 
     def serving(self) -> Serving | None:
-        """The live gate on this folder, if there is one and it is ready."""
-        if not self._serving.exists():
-            return None
-        try:
-            # A killed gate leaves its file behind, and anything may have taken its port since.
-            with FileLock(self._lock.lock_file, mode=0o600, timeout=0):
-                return None
-        except Timeout:
-            pass
-        try:
-            return Serving(**json.loads(self._serving.read_bytes()))
-        except FileNotFoundError:
-            return None
+        return next(self.servings(), None)
+
+    def servings(self) -> Iterator[Serving]:
+        """The live gates on this folder that are ready."""
+        for path in sorted(self.path.glob("serving*.json"), reverse=True):
+            try:
+                # A killed gate leaves its file behind, and anything may have taken its port since.
+                with FileLock(path.with_suffix(".lock"), mode=0o600, timeout=0):
+                    continue
+            except Timeout:
+                with suppress(FileNotFoundError):
+                    yield Serving(**json.loads(path.read_bytes()))
 
 
 def write_secret(path: Path, line: str) -> None:

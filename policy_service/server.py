@@ -1,69 +1,114 @@
 """Serving a data folder over HTTP, in the foreground or on a thread."""
 
+import asyncio
+import gc
 import ipaddress
 import secrets
+import signal
 import socket
+import ssl
+import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
 
 import uvicorn
+from prometheus_client import start_http_server
 from starlette.routing import Route
 
 from policy_service.api.app import GateApp
-from policy_service.api.protocol import JoiningProtocol
+from policy_service.api.protocol import GateProtocol
 from policy_service.folder import CannotStart, DataFolder, Serving
-from policy_service.gate.startup import open_gate
+from policy_service.gate import metrics
+from policy_service.gate.startup import Clock, open_gate
 from policy_service.mcp.http import MCP_PATH, McpDoor
-from policy_service.settings import BRIEFLY, Settings
+from policy_service.settings import BRIEFLY, Listening, Settings
 
 _DRAIN_S = 10
+_BACKLOG = 4096
+
+
+class Doors(NamedTuple):
+    """Open sockets, which workers share."""
+
+    listener: socket.socket
+    for_commands: socket.socket | None
+    """Plain http on loopback, beside a listener whose certificate is for another name."""
+    serving: Serving
+
+
+def new_operator_key() -> str:
+    return f"sg_operator_{secrets.token_hex(24)}"
+
+
+@contextmanager
+def open_doors(listening: Listening, operator_key: str) -> Iterator[Doors]:
+    with _listen(listening.host, listening.port) as listener:
+        if listening.tls_cert is None:
+            yield Doors(listener, None, Serving(f"http://{_address(listener)}", operator_key))
+            return
+        with _listen("127.0.0.1", 0) as plain:
+            serving = Serving(
+                f"http://{_address(plain)}", operator_key, f"https://{_address(listener)}"
+            )
+            yield Doors(listener, plain, serving)
 
 
 class Server(uvicorn.Server):
-    """A gate on one folder and one port. Port 0 takes any free one."""
+    """One process's gate. It opens its own doors, unless it is a worker and is given them."""
 
     def __init__(
         self,
         folder: DataFolder,
-        host: str,
-        port: int,
+        listening: Listening,
         on_ready: Callable[[Serving], object],
         settings: Settings,
-        clock: Callable[[], float] = time.time,
+        clock: Clock = None,
+        doors: Doors | None = None,
     ) -> None:
         self._app = GateApp()
         self._app.router.routes.append(Route(MCP_PATH, McpDoor()))
-        self._folder, self._on_ready, self._clock = folder, on_ready, clock
-        self._settings = settings
-        super().__init__(
-            uvicorn.Config(
-                self._app,
-                host,
-                port,
-                lifespan="off",
-                http=JoiningProtocol,
-                ws="none",
-                log_config=None,
-                access_log=False,  # the ledger is the record
-                proxy_headers=False,
-                server_header=False,
-                timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
-                timeout_graceful_shutdown=_DRAIN_S,
-            )
+        self._folder, self._listening, self._on_ready = folder, listening, on_ready
+        self._settings, self._clock, self._given_doors = settings, clock, doors
+        config = uvicorn.Config(
+            self._app,
+            lifespan="off",
+            http=GateProtocol,
+            ws="none",
+            log_config=None,
+            access_log=False,  # the ledger is the record
+            proxy_headers=False,
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
+            timeout_graceful_shutdown=_DRAIN_S,
         )
+        config.load()
+        config.ssl = tls_context(listening)
+        super().__init__(config)
+
+    def run_until_signalled(self) -> None:
+        # Once it has shut down, uvicorn raises the signal again at the handler that it found.
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, self.handle_exit)
+        self.run()
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         # Signals are caught around the gate's life, not just the listener's, so that it closes.
-        with super().capture_signals():
-            operator_key = f"sg_operator_{secrets.token_hex(24)}"
+        with super().capture_signals(), ExitStack() as stack:
+            given = self._given_doors
+            operator_key = given.serving.operator_key if given else new_operator_key()
             async with open_gate(self._folder, operator_key, self._clock, self._settings) as gate:
                 self._app.state.gate = gate
-                with _listen(self.config.host, self.config.port) as listener:
-                    self._serving = Serving(_local_url(listener), operator_key)
-                    await super().serve([listener])
+                self._doors = given or stack.enter_context(
+                    open_doors(self._listening, operator_key)
+                )
+                if self._listening.metrics_port is not None:
+                    stack.enter_context(_serving_metrics(self._listening))
+                await super().serve([self._doors.listener])
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -71,35 +116,84 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
-        self._folder.announce(self._serving)
-        self._on_ready(self._serving)
+        if plain := self._doors.for_commands:
+            protocol = partial(GateProtocol, self.config, self.server_state, self.lifespan.state)
+            self.servers.append(
+                await asyncio.get_running_loop().create_server(protocol, sock=plain)
+            )
+        if self._given_doors is None:
+            self._folder.announce(self._doors.serving)
+        self._on_ready(self._doors.serving)
+
+
+def tls_context(listening: Listening) -> ssl.SSLContext | None:
+    if listening.tls_cert is None:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(listening.tls_cert, listening.tls_key, password="")
+    except OSError as error:
+        raise CannotStart(
+            f"Cannot use --tls-cert and --tls-key ({error}). They must be a certificate and its "
+            "unencrypted key, in PEM."
+        ) from None
+    return context
+
+
+def tune_for_serving() -> None:
+    """For a process that does nothing else, once it has started."""
+    # Requests make next to no cycles, and the default looks for them every few requests.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    if sys.platform != "win32":
+        import resource
+
+        # With the usual 1,024 files, a crowd of agents would leave no connection for a stop.
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+@contextmanager
+def _serving_metrics(listening: Listening) -> Iterator[None]:
+    port = listening.metrics_port or 0
+    try:
+        server, _ = start_http_server(port, listening.host, metrics.REGISTRY)
+    except OSError as error:
+        raise CannotStart(f"Cannot serve metrics on port {port}: {error.strerror}.") from None
+    with server:
+        try:
+            yield
+        finally:
+            server.shutdown()
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
     except OSError as error:
         raise CannotStart(
             f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port."
         ) from None
 
 
-def _local_url(listener: socket.socket) -> str:
+def _address(listener: socket.socket) -> str:
+    """As this machine reaches it."""
     host, port = listener.getsockname()[:2]
     address = ipaddress.ip_address(host)
     if address.version == 6:
-        return f"http://[{'::1' if address.is_unspecified else host}]:{port}"
-    return f"http://{'127.0.0.1' if address.is_unspecified else host}:{port}"
+        return f"[{'::1' if address.is_unspecified else host}]:{port}"
+    return f"{'127.0.0.1' if address.is_unspecified else host}:{port}"
 
 
 @contextmanager
 def serve_in_background(
-    folder: DataFolder, clock: Callable[[], float] = time.time, settings: Settings = BRIEFLY
+    folder: DataFolder, clock: Clock = None, settings: Settings = BRIEFLY
 ) -> Iterator[Serving]:
     """Serve on a free loopback port for the length of the block."""
     ready: Future[Serving] = Future()
-    server = Server(folder, "127.0.0.1", 0, ready.set_result, settings, clock)
+    server = Server(folder, Listening(), ready.set_result, settings, clock)
 
     def run() -> None:
         try:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Network
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,16 @@ class Settings:
     """Where alerts may go although it is not public, and over plain http too."""
     sends_alerts: bool = True
     """False for a gate that a command opens for a moment. Its alerts wait for the real one."""
+
+
+@dataclass(frozen=True)
+class Listening:
+    host: str = "127.0.0.1"
+    port: int = 0
+    """0 takes any free one."""
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    metrics_port: int | None = None
 
 
 BRIEFLY = Settings(sends_alerts=False)

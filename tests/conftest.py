@@ -5,6 +5,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.gates import ProcessGate, ThreadGate
+from tests.support.postgres import INITDB, Postgres
+from tests.support.tools import require
 
 settings.register_profile(
     "seeded",
@@ -25,6 +27,20 @@ def no_settings_from_outside(monkeypatch, tmp_path):
     # On a busy machine a stop would leave out what is collectable.
     monkeypatch.setattr("policy_service.gate.service.COLLECTABLE_WAIT_S", 30)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres(require("PostgreSQL", *INITDB)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgres"])
+def new_database(request):
+    """Runs a test on each kind of database. Call it for a `database_url`."""
+    if request.param == "sqlite":
+        return lambda: None
+    return request.getfixturevalue("postgres").new_database
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,20 @@
-"""Uvicorn's HTTP protocol, with each reply leaving in one packet."""
+"""Uvicorn's HTTP protocol, made to bear crowds and slow senders."""
 
 import asyncio
+from collections import deque
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from policy_service.api.incoming import MAX_BODY_BYTES
+
+REQUEST_TIME_LIMIT_S = 10
+
+_MOST_REQUEST_BYTES = 8 * MAX_BODY_BYTES  # room to read on, so that the sender sees its 413
+_MOST_HEAD_BYTES = 64 * 1024
+_REQUESTS_A_TURN = 64
+_STOPS = (b"/freeze ", b"/revoke ", b"/readyz ", b"/healthz ")
 
 
 class _JoiningTransport:
@@ -39,7 +50,105 @@ class _JoiningTransport:
         return getattr(self._transport, name)
 
 
-class JoiningProtocol(HttpToolsProtocol):
+class _Pace:
+    """Keeps each turn of the loop short, since a stop takes several turns."""
+
+    def __init__(self) -> None:
+        self._this_turn = 0
+        self._held: deque[GateProtocol] = deque()
+
+    def admits(self, protocol: "GateProtocol") -> bool:
+        if not self._this_turn:
+            protocol.loop.call_soon(self._next_turn, protocol.loop)
+        self._this_turn += 1
+        if self._held or self._this_turn > _REQUESTS_A_TURN:
+            self._held.append(protocol)
+            return False
+        return True
+
+    def _next_turn(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._this_turn = min(len(self._held), _REQUESTS_A_TURN)
+        if self._this_turn:
+            loop.call_soon(self._next_turn, loop)
+        for _ in range(self._this_turn):
+            self._held.popleft().take_held()
+
+
+_paces: WeakKeyDictionary[asyncio.AbstractEventLoop, _Pace] = WeakKeyDictionary()
+
+
+class GateProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
         joining: Any = _JoiningTransport(transport, self.loop)
         super().connection_made(joining)
+        self._pace = _paces.setdefault(self.loop, _Pace())
+        self._held = b""
+        self._receiving = self._in_body = False
+        self._received_bytes = 0
+        self._time_limit: asyncio.TimerHandle | None = None
+        self._await_rest()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._held = b""
+        self._stop_waiting()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._held:
+            self._held += data
+            self.flow.pause_reading()
+        elif self._receiving or _is_urgent(data) or self._pace.admits(self):
+            self._take(data)
+        else:
+            self._held = data
+
+    def take_held(self) -> None:
+        if data := self._held:
+            self._held = b""
+            self.flow.resume_reading()
+            self._take(data)
+
+    def _take(self, data: bytes) -> None:
+        self._receiving = True  # blank lines begin no message, and must not go on for ever
+        super().data_received(data)
+        if self._receiving:
+            self._received_bytes += len(data)
+            if self._received_bytes > (_MOST_REQUEST_BYTES if self._in_body else _MOST_HEAD_BYTES):
+                self.transport.close()
+            elif self._time_limit is None:
+                self._await_rest()
+
+    def on_message_begin(self) -> None:
+        self._receiving = True
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._in_body = True
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._receiving, self._in_body, self._received_bytes = False, False, 0
+        self._stop_waiting()
+        super().on_message_complete()
+        if self.cycle is not None and self.cycle.response_complete:
+            self._await_rest()  # its body came after the reply, and called off the idle time-out
+
+    def _await_rest(self) -> None:
+        self._time_limit = self.loop.call_later(REQUEST_TIME_LIMIT_S, self._give_up)
+
+    def _give_up(self) -> None:
+        self._time_limit = None
+        if not self._held:
+            self.transport.close()
+
+    def _stop_waiting(self) -> None:
+        if self._time_limit is not None:
+            self._time_limit.cancel()
+            self._time_limit = None
+
+
+def _is_urgent(data: bytes) -> bool:
+    if data.startswith(b"POST /v1/authorize_spend "):
+        return False
+    first_line = data[:256].partition(b"\r")[0]
+    return any(stop in first_line for stop in _STOPS)

@@ -31,7 +31,7 @@ async def check_health() -> Health:
 
 @router.get("/readyz", operation_id="check_ready", responses=problems(503))
 async def check_ready(request: Request) -> Health:
-    """The gate can reach its database."""
+    """The gate holds its signing key, and its database answers and takes writes."""
     gate: GateService = request.app.state.gate
     await gate.check_ready()
     return Health(status="ok")

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from policy_service.cli.connection import AGENT_KEY, no_gate, setting
+from policy_service.cli.connection import AGENT_KEY, no_gate
 from policy_service.cli.errors import EXIT_DENIED, EXIT_DRY_RUN, EXIT_USAGE, Misuse
-from policy_service.cli.local import data_folder, live_gate
+from policy_service.cli.local import data_folder, live_gate, setting
 from policy_service.cli.options import AsJson, DataDir
 from policy_service.cli.output import local_time, money, say, say_json, unfailing
 from spendgate import Gate, Receipt, SpendDenied

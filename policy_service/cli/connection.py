@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from policy_service.cli.errors import Failure, Misuse
-from policy_service.cli.local import data_folder, live_gate, opened
+from policy_service.cli.local import data_folder, live_gates, opened, setting
 from policy_service.cli.options import at_terminal
 from policy_service.cli.output import warn
 from policy_service.folder import DataFolder, Serving
@@ -39,11 +39,12 @@ class Link:
     """The variable or file that the key came from."""
     folder: DataFolder
     gate_down: bool
+    tls_url: str | None = None
 
     @property
     def url(self) -> str | None:
         """The gate's lasting address, which a stopped gate does not have."""
-        return None if self.gate_down else self.owner.url
+        return None if self.gate_down else self.tls_url or self.owner.url
 
     @property
     def place(self) -> str:
@@ -60,12 +61,8 @@ class Link:
         """Where the folder's own keys may be sent, if this link is to the folder's gate."""
         if self.gate_down:
             return self.owner.url
-        serving = live_gate(self.folder)
+        serving = _live_gate(self.folder, self.owner.url)
         return serving.url if serving and _names(self.owner.url, serving) else None
-
-
-def setting(name: str) -> str | None:
-    return os.environ.get(name, "").strip() or None
 
 
 def read_owner_key(folder: DataFolder) -> str:
@@ -82,7 +79,7 @@ def connect(data_dir: Path | None, need: Need, *, open_stopped: bool = True) -> 
     agent_variable = AGENT_KEY if need is Need.FREEZE and setting(AGENT_KEY) else None
 
     with ExitStack() as stack:
-        gate_down = False
+        gate_down, serving = False, None
         if url and not _means_folder(url, folder, has_key=variable is not None):
             source = variable or agent_variable
             if source is None:
@@ -93,21 +90,27 @@ def connect(data_dir: Path | None, need: Need, *, open_stopped: bool = True) -> 
                 )
             owner = Owner(url, os.environ[source])
         else:
-            if not folder.database.exists():
+            if not folder.has_gate:
                 raise no_gate(folder)
             if agent_variable and not folder.owner_key.exists():
                 variable = variable or agent_variable
             source = variable or str(folder.owner_key)
             key = os.environ[variable] if variable else _file_key(folder, need)
-            serving = live_gate(folder)
+            serving = _live_gate(folder, url)
             if serving is None and not open_stopped:
                 raise GateUnavailable(f"The gate in {folder.path} is down.")
             if serving is None:
                 serving, gate_down = stack.enter_context(opened(folder))
             # Its address is on this machine, whichever interface it listens on.
             owner = Owner(serving.url, key or serving.operator_key, allow_http=True)
-        link = Link(stack.enter_context(owner), source, folder, gate_down)
-        if url and (gate_down or not _same_address(url, owner.url)):
+        link = Link(
+            stack.enter_context(owner),
+            source,
+            folder,
+            gate_down,
+            serving.tls_url if serving else None,
+        )
+        if url and serving and (gate_down or not _names(url, serving)):
             _check_stand_in(link, url)
         try:
             yield link
@@ -149,9 +152,7 @@ def _means_folder(url: str, folder: DataFolder, *, has_key: bool) -> bool:
     vacant = hosts.is_loopback(target.host) and _refuses_connections(target)
     if has_key and not vacant:
         return False
-    # A gate that runs as another user has a folder that cannot even be looked into.
-    readable = os.access(folder.database, os.R_OK)
-    serving = live_gate(folder) if readable else None
+    serving = _live_gate(folder, url)
     if not vacant:
         return _names(url, serving)
     if serving is not None and not _names(url, serving):
@@ -159,7 +160,7 @@ def _means_folder(url: str, folder: DataFolder, *, has_key: bool) -> bool:
             f"Nothing answers at SPENDGATE_URL ({url}). The gate in {folder.path} is at "
             f"{serving.url}; if you mean that one, unset SPENDGATE_URL."
         )
-    if not readable:
+    if not folder.has_gate:
         raise GateUnavailable(
             f"Nothing answers at SPENDGATE_URL ({url}). To reach a stopped gate, give its "
             "--data-dir."
@@ -188,8 +189,15 @@ def _refuses_connections(target: hosts.Target) -> bool:
     return False
 
 
+def _live_gate(folder: DataFolder, url: str | None) -> Serving | None:
+    """Of the folder's replicas, the one at `url` if there is one."""
+    return min(live_gates(folder), key=lambda each: not (url and _names(url, each)), default=None)
+
+
 def _names(url: str, serving: Serving | None) -> bool:
-    return serving is not None and _same_address(url, serving.url)
+    if serving is None:
+        return False
+    return any(_same_address(url, each) for each in (serving.url, serving.tls_url) if each)
 
 
 def _same_address(*urls: str) -> bool:

@@ -1,5 +1,6 @@
 """The gate of a data folder on this machine: finding it, or opening the folder while it is down."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,13 +8,22 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from policy_service.folder import DEFAULT_DATA_DIR, DataFolder, FolderBusy, Serving
+from policy_service.folder import DEFAULT_DATA_DIR, DataFolder, FolderBusy, Given, Serving
 
 _PATIENCE_S = 30
 
 
-def data_folder(data_dir: Path | None) -> DataFolder:
-    return DataFolder((data_dir or DEFAULT_DATA_DIR).expanduser().absolute())
+def setting(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def data_folder(data_dir: Path | None, database_url: str | None = None) -> DataFolder:
+    path = (data_dir or DEFAULT_DATA_DIR).expanduser().absolute()
+    # Only `serve` puts a folder on PostgreSQL. For other commands the variable adds the password.
+    if database_url is None and os.access(DataFolder(path).database_place, os.F_OK):
+        database_url = setting("SPENDGATE_DATABASE_URL")
+    keys = setting("SPENDGATE_SIGNING_KEY"), setting("SPENDGATE_NEXT_SIGNING_KEY")
+    return DataFolder(path, Given(database_url, *keys))
 
 
 @contextmanager
@@ -35,11 +45,16 @@ def taking_turn(folder: DataFolder) -> Iterator[None]:
         lock.release()
 
 
-def live_gate(folder: DataFolder) -> Serving | None:
-    if not folder.database.exists():
-        return None
+def live_gates(folder: DataFolder) -> list[Serving]:
+    """More than one, where replicas share the folder."""
+    if not folder.has_gate:
+        return []
     with taking_turn(folder):
-        return folder.serving()
+        return list(folder.servings())
+
+
+def live_gate(folder: DataFolder) -> Serving | None:
+    return next(iter(live_gates(folder)), None)
 
 
 @contextmanager

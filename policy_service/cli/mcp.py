@@ -7,9 +7,9 @@ from typing import Annotated, get_args
 
 import typer
 
-from policy_service.cli.connection import no_gate, setting
+from policy_service.cli.connection import no_gate
 from policy_service.cli.errors import Misuse
-from policy_service.cli.local import data_folder, live_gate
+from policy_service.cli.local import data_folder, live_gate, setting
 from policy_service.cli.options import DataDir, at_terminal
 from policy_service.cli.output import note
 from policy_service.folder import CannotStart

@@ -1,10 +1,7 @@
 """`spendgate serve`."""
 
-import gc
-import logging
 import shlex
 import shutil
-import signal
 import sys
 from contextlib import ExitStack
 from ipaddress import ip_network
@@ -18,7 +15,7 @@ from policy_service.cli.local import data_folder, taking_turn
 from policy_service.cli.options import DataDir
 from policy_service.cli.output import say, unfailing
 from policy_service.folder import CannotStart, DataFolder, Serving
-from policy_service.settings import Settings
+from policy_service.settings import Listening, Settings
 from spendgate import hosts
 from spendgate.models.fields import parse_field
 
@@ -36,11 +33,30 @@ def serve(
     ] = 8402,
     database_url: Annotated[
         str | None,
-        typer.Option(envvar="SPENDGATE_DATABASE_URL", help="Not supported yet: SQLite is used."),
+        typer.Option(
+            envvar="SPENDGATE_DATABASE_URL", metavar="URL", help="PostgreSQL, in place of SQLite."
+        ),
     ] = None,
     workers: Annotated[
-        int, typer.Option(envvar="SPENDGATE_WORKERS", min=1, help="SQLite allows only 1.")
+        int,
+        typer.Option(
+            envvar="SPENDGATE_WORKERS", min=1, max=256, help="More than 1 needs PostgreSQL."
+        ),
     ] = 1,
+    tls_cert: Annotated[
+        Path | None,
+        typer.Option(envvar="SPENDGATE_TLS_CERT", metavar="FILE", help="Serve https with this."),
+    ] = None,
+    tls_key: Annotated[
+        Path | None,
+        typer.Option(envvar="SPENDGATE_TLS_KEY", metavar="FILE", help="The certificate's key."),
+    ] = None,
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="SPENDGATE_METRICS_PORT", min=1, max=65000, help="Serve Prometheus metrics here."
+        ),
+    ] = None,
     alerts_allow: Annotated[
         str,
         typer.Option(
@@ -54,47 +70,46 @@ def serve(
 
     Example: spendgate serve --data-dir /var/lib/spendgate
     """
-    if database_url is not None:
-        raise Misuse(
-            "This version stores only in SQLite, in the data folder. Leave out --database-url "
-            "and unset SPENDGATE_DATABASE_URL."
-        )
-    if workers > 1:
-        raise Misuse(
-            "SQLite is served by one process. Leave out --workers and unset SPENDGATE_WORKERS."
-        )
+    if database_url is not None and not database_url.strip().startswith("postgres"):
+        raise Misuse("--database-url must start with postgresql://. For SQLite, leave it out.")
+    folder = data_folder(data_dir, database_url)
+    if database_url is None and (place := folder.postgres_url()):
+        raise Misuse(f"The gate in {folder.path} is on PostgreSQL ({place}). Give --database-url.")
+    if workers > 1 and database_url is None:
+        raise Misuse("SQLite is served by one process. More --workers need a --database-url.")
+    if tls_key and not tls_cert:
+        raise Misuse("--tls-key needs --tls-cert.")
     if not host.strip():  # to a socket, an empty host means every interface
         raise Misuse("--host is empty. Give 127.0.0.1, or 0.0.0.0 for every interface.")
 
     networks = (each.strip() for each in alerts_allow.split(",") if each.strip())
     settings = Settings(tuple(parse_field("--alerts-allow", ip_network, each) for each in networks))
 
-    from policy_service.server import Server
+    listening = Listening(host, port, tls_cert, tls_key, metrics_port)
 
-    logging.basicConfig(
-        level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s"
-    )
-    folder = data_folder(data_dir)
+    from policy_service import logs
+    from policy_service.server import Server, tune_for_serving
+    from policy_service.workers import serve_with_workers
+
+    logs.set_up()
     with ExitStack() as starting:
         try:
             folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            starting.enter_context(taking_turn(folder))
+            if database_url is None:  # replicas do not stand in one another's way
+                starting.enter_context(taking_turn(folder))
         except OSError as error:
             raise CannotStart(f"Cannot use {folder.path}: {error}") from None
 
         def on_ready(serving: Serving) -> None:
             starting.close()
-            # Requests make next to no cycles, and the default looks for them every few requests.
-            gc.freeze()
-            gc.set_threshold(20_000)
+            tune_for_serving()
             with unfailing(sys.stdout):
                 _welcome(serving, folder)
 
-        server = Server(folder, host, port, on_ready, settings)
-        # Once it has shut down, uvicorn raises the signal again at the handler that it found.
-        for ending in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, server.handle_exit)
-        server.run()
+        if workers > 1:
+            serve_with_workers(workers, folder, listening, on_ready, settings)
+        else:
+            Server(folder, listening, on_ready, settings).run_until_signalled()
 
 
 def _welcome(serving: Serving, folder: DataFolder) -> None:
@@ -105,8 +120,8 @@ def _welcome(serving: Serving, folder: DataFolder) -> None:
     authorize = f"{program} authorize https://api.example.com/search 1"
     if not hosts.is_loopback(hosts.parse_url(serving.url).host):
         authorize = f"SPENDGATE_ALLOW_HTTP=1 {authorize}"
-    say(f"Spendgate is serving at {serving.url}", "green")
-    say(f"Its ledger and keys are in {folder.path}")
+    say(f"Spendgate is serving at {serving.tls_url or serving.url}", "green")
+    say(f"Its {'keys' if folder.postgres_url() else 'ledger and keys'} are in {folder.path}")
     say()
     say("In another terminal, add an agent and ask to spend as that agent:")
     say()

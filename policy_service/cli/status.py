@@ -26,7 +26,11 @@ def status(as_json: AsJson = False, data_dir: DataDir = None) -> None:
     if as_json:
         say_json({**link.as_json(), "account": account, "agents": agents})
     else:
-        if link.gate_down:
+        if link.gate_down and link.folder.postgres_url():
+            say(
+                f"Gate     none is serving from {link.folder.path}; other replicas may be", "yellow"
+            )
+        elif link.gate_down:
             say(f"Gate     down, so no agent can pay; read from {link.folder.path}", "yellow")
         else:
             say(f"Gate     serving at {link.url}")

@@ -1,5 +1,6 @@
-"""`spendgate backup`, `restore`, `check` and `rotate-signing-key`: on the gate's own machine."""
+"""The operator's commands, which run on the gate's own machine."""
 
+from base64 import b64encode
 from pathlib import Path
 from typing import Annotated
 
@@ -108,8 +109,52 @@ def rotate_signing_key(yes: Yes = False, as_json: AsJson = False, data_dir: Data
         )
 
 
+@app.command()
+def make_signing_key() -> None:
+    """Print a new private key, for SPENDGATE_SIGNING_KEY or SPENDGATE_NEXT_SIGNING_KEY.
+
+    Example: export SPENDGATE_SIGNING_KEY="$(spendgate make-signing-key)"
+    """
+    from nacl.signing import SigningKey
+
+    from policy_service.gate.signer import Signer
+
+    say(Signer(SigningKey.generate()).private_jwk())
+
+
+@app.command()
+def migrate_to(
+    url: Annotated[
+        str,
+        typer.Argument(
+            metavar="URL", envvar="SPENDGATE_DATABASE_URL", help="An empty PostgreSQL database."
+        ),
+    ],
+    as_json: AsJson = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Move a stopped gate from SQLite to PostgreSQL. The old database can never serve again.
+
+    Example: spendgate migrate-to postgresql://spendgate@db.internal/spendgate
+    """
+    from policy_service.upkeep.moving import move_to_postgres
+
+    folder = _existing(data_dir)
+    with progress_bar("Moving") as progress:
+        ledgers = move_to_postgres(folder, url, progress)
+    rows = [
+        {"account": name, "entries": ledger.size, "root": b64encode(ledger.root).decode()}
+        for name, ledger in ledgers.items()
+    ]
+    if as_json:
+        say_json(rows)
+    else:
+        Table("Account", "Entries", "Root", right=["Entries"]).show(list(r.values()) for r in rows)
+        say("Moved, with the same roots. From now on, serve this folder with --database-url.")
+
+
 def _existing(data_dir: Path | None) -> DataFolder:
     folder = data_folder(data_dir)
-    if not folder.database.exists():
+    if not folder.has_gate:
         raise no_gate(folder)
     return folder

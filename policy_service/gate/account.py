@@ -2,17 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from ledger.merkle import Frontier, leaf_hash
+from ledger.merkle import HASH_BYTES, Frontier, leaf_hash
 from policy_service.gate.access import Caller
 from policy_service.gate.refusals import NotFound, UnknownKey
 from policy_service.gate.signer import Keyring, Signer
-from policy_service.rules.apply import apply
+from policy_service.rules.apply import WITHOUT_EFFECT, apply, count
 from policy_service.rules.entries import GATE, OPERATOR
 from policy_service.rules.state import Credential, Key
+from policy_service.rules.totals import Series
 from policy_service.settings import Settings
 from policy_service.store import accounts, entries
 from policy_service.store.entries import StoredEntry
@@ -22,6 +23,7 @@ from spendgate.models.spend import receipt_id
 from spendgate.receipt import FORMAT_VERSION
 
 _MOST_CACHED_RECORDS = 100_000
+_MOST_TO_CATCH_UP = 5000
 
 
 def moment(unix_s: int) -> datetime:
@@ -123,13 +125,10 @@ class AccountWriter(AccountView):
         self.unsigned_denials: Counter[str] = Counter()
         self._frontier = self.load_frontier()
         self._unsaved: list[StoredEntry] = []
-        self._by_retry_hash: dict[int, list[StoredEntry]] = {}
+        self._by_retry_hash: dict[int | None, list[StoredEntry]] = {}
 
-    def is_at(self, head: accounts.Head) -> bool:
-        """Whether the cache still holds: nobody else has written since."""
-        return (head.origin, head.size) == (self.state.origin, self.state.size)
-
-    def resume(self, tx: Transaction, wall_s: int) -> None:
+    def resume(self, tx: Transaction, head: accounts.Head, wall_s: int) -> bool:
+        """Carry on at the locked `head`. False if the cache is of no use there."""
         self.tx, self.wall_s = tx, wall_s
         self._by_retry_hash.clear()
         state = self.state
@@ -138,16 +137,36 @@ class AccountWriter(AccountView):
         if len(self.quiet_until_s) > _MOST_CACHED_RECORDS:
             self.quiet_until_s.clear()
 
-    def load_retries(self, retry_hashes: Collection[int]) -> None:
-        """Look up a whole batch's idempotency keys in one query."""
-        self._by_retry_hash = {retry_hash: [] for retry_hash in retry_hashes}
-        for entry in entries.with_retry_hashes(self.tx, retry_hashes):
-            if entry.account_id == self.id and entry.retry_hash is not None:
-                self._by_retry_hash[entry.retry_hash].append(entry)
+        missed = head.size - state.size
+        if head.origin != state.origin or not 0 <= missed <= _MOST_TO_CATCH_UP:
+            return False
+        return not missed or self._catch_up(head)
 
-    def retries(self, retry_hash: int) -> list[StoredEntry]:
-        """Earlier decisions with this hash, oldest first, this batch's included."""
-        return self._by_retry_hash[retry_hash]
+    def _catch_up(self, head: accounts.Head) -> bool:
+        """Add other replicas' decisions to the totals in memory. The rest load up to date."""
+        state, unused = self.state, Series()
+
+        def cached(scope: str) -> Series:
+            return state.totals.edit(scope) if scope in state.totals else unused
+
+        for hashes, token in entries.leaves(self.tx, self.id, state.size, head.size):
+            entry: Any = jws.unverified_claims(token)
+            if entry["kind"] == "decision":
+                count(entry, state.credentials[entry["credential_id"]], cached)
+            elif entry["kind"] not in WITHOUT_EFFECT:
+                return False
+            self._frontier.append(hashes[:HASH_BYTES])
+        state.forget_changes()
+        state.approvals.clear()
+        state.size, state.time_s = head.size, head.time_s
+        return self._frontier.size == head.size
+
+    def remember_retry(self, entry: StoredEntry) -> None:
+        self._by_retry_hash.setdefault(entry.retry_hash, []).append(entry)
+
+    def retries(self, retry_hash: int) -> Sequence[StoredEntry]:
+        """Earlier decisions with a hash of this batch, oldest first, this batch's included."""
+        return self._by_retry_hash.get(retry_hash, ())
 
     def append(
         self,
@@ -196,7 +215,7 @@ class AccountWriter(AccountView):
         )
         self._unsaved.append(stored)
         if retry_hash is not None:
-            self._by_retry_hash[retry_hash].append(stored)
+            self.remember_retry(stored)
         return stored
 
     def entry(self, seq: int) -> StoredEntry:

@@ -72,15 +72,16 @@ def list_alert_deliveries(account: AccountView, query: PageQuery) -> Page[Delive
 @sequenced(Lane.CONTROL, ITSELF)
 def lease_due_alerts(
     account: AccountWriter, most: int
-) -> list[tuple[alerts.Alert, alerts.Destination]]:
-    """Each is due again when its lease ends, so a crash delays it and does not lose it."""
+) -> list[tuple[alerts.Alert, alerts.Destination, int]]:
+    """Each with its destination and the time. It is due again when its lease ends, so a crash
+    delays it and does not lose it."""
     leased = [
         alert._replace(attempts=alert.attempts + 1, due_s=account.wall_s + _LEASE_S)
         for alert in alerts.due(account.tx, account.id, account.wall_s, most)
     ]
     alerts.save(account.tx, leased)
     destinations = {each.id: each for each in alerts.destinations(account.tx, account.id)}
-    return [(alert, destinations[alert.destination_id]) for alert in leased]
+    return [(alert, destinations[alert.destination_id], account.wall_s) for alert in leased]
 
 
 @sequenced(Lane.CONTROL, ITSELF)

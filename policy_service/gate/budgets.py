@@ -1,11 +1,13 @@
 """What is left to spend."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from policy_service.gate.access import AGENT, Lane, sequenced
+from policy_service.gate.access import AGENT, READERS, Lane, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter
 from policy_service.rules import limits
 from policy_service.rules.state import Credential
+from policy_service.rules.totals import denial_scope
+from policy_service.store import accounts
 from spendgate.models import Budget, Usage
 from spendgate.money import format_micros
 
@@ -43,6 +45,41 @@ def shared_usage(account: AccountView) -> list[Usage]:
         return []
     used = limits.usages(state, rules, rules.currency, None, now_s, state.calendar(rules, now_s))
     return [_shown(usage, rules.currency) for usage in used]
+
+
+class AgentFigures(NamedTuple):
+    name: str
+    currency: str
+    allows: int
+    denials: int
+    spent: str
+    remaining: str
+    stopped: bool
+
+
+class Figures(NamedTuple):
+    entries: int
+    frozen: bool
+    agents: list[AgentFigures]
+
+
+@reading(READERS)
+def get_figures(account: AccountView) -> Figures:
+    state, agents = account.state, []
+    for credential_id in accounts.credential_ids(account.tx, account.id, 0, state.size):
+        budget = budget_fields(account, state.credentials[credential_id])
+        allows, denials = (
+            state.totals[scope].since(0)[1]
+            for scope in (credential_id, denial_scope(credential_id))
+        )
+        amounts = budget["spent"] or "0", budget["remaining"] or "0"
+        stopped = budget["state"] != "active"
+        agents.append(
+            AgentFigures(
+                budget["name"], budget["currency"] or "", allows, denials, *amounts, stopped
+            )
+        )
+    return Figures(state.size, state.frozen_seq is not None, agents)
 
 
 def _shown(usage: limits.Usage, currency: str) -> Usage:

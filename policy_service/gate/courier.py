@@ -4,13 +4,13 @@ import asyncio
 import html
 import json
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
 
 from policy_service import webhooks
+from policy_service.gate import metrics
 from policy_service.gate.access import itself
 from policy_service.gate.account import moment
 from policy_service.gate.alerts import lease_due_alerts, record_attempt
@@ -27,20 +27,20 @@ _MOST_IN_FLIGHT = 64
 _MOST_A_LOOK = 16  # for one account
 
 
-async def deliver_alerts(gate: "GateService", clock: Callable[[], float]) -> None:
+async def deliver_alerts(gate: "GateService") -> None:
     in_flight: set[asyncio.Task[None]] = set()
     async with asyncio.TaskGroup() as group:
         while True:
             await asyncio.sleep(_LOOK_EVERY_S)
             with suppress(Unavailable):
                 for account_id in await gate.read(
-                    lambda tx: alerts.accounts_with_due(tx, int(clock()))
+                    lambda tx: alerts.accounts_with_due(tx, int(gate.now_s(tx)))
                 ):
                     room = min(_MOST_A_LOOK, _MOST_IN_FLIGHT - len(in_flight))
                     if not room:
                         break
                     for leased in await gate.run(itself(account_id), lease_due_alerts, room):
-                        task = group.create_task(_attempt(gate, *leased, int(clock())))
+                        task = group.create_task(_attempt(gate, *leased))
                         in_flight.add(task)
                         task.add_done_callback(in_flight.discard)
 
@@ -54,6 +54,7 @@ async def _attempt(
     except Exception as failure:  # one bad alert must not end all delivery
         expected = isinstance(failure, webhooks.NotDelivered)
         error = str(failure) if expected else type(failure).__name__
+        metrics.FAILED_ALERTS.inc()
         logger.warning("Alert %s did not reach %s: %s", alert.id, to.id, error)
     with suppress(Unavailable):  # its lease will end, and it will be sent again
         await gate.run(itself(alert.account_id), record_attempt, alert.number, error)

@@ -1,5 +1,7 @@
 """The operations of whoever can read the gate's own folder."""
 
+from secrets import randbits
+
 from policy_service.gate import keys
 from policy_service.gate.access import CallerRole, Lane, new_id, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter
@@ -32,7 +34,9 @@ def replace_owner_key(account: AccountWriter) -> IssuedKey:
 
 @sequenced(Lane.CONTROL, _OPERATOR)
 def publish_signing_key(gate: AccountWriter, public_key: str) -> None:
-    last = secrets.signing_keys(gate.tx)[-1].public_key
+    *retired, last = (key.public_key for key in secrets.signing_keys(gate.tx))
+    if public_key in retired:
+        raise Conflict("key_retired", "The next signing key is a retired one. Make a new one.")
     if last != public_key:
         # Not before any entry of the old key, even if the clock was once ahead.
         at_s = max(gate.wall_s, *(head.time_s for head in accounts.heads(gate.tx)))
@@ -42,7 +46,8 @@ def publish_signing_key(gate: AccountWriter, public_key: str) -> None:
 
 @sequenced(Lane.CONTROL, _OPERATOR)
 def hand_over_ledger(account: AccountWriter, public_key: str) -> None:
-    if account.state.public_key != public_key:
+    # Only towards the newest key, since another replica may have rotated again meanwhile.
+    if account.state.public_key != public_key == secrets.signing_keys(account.tx)[-1].public_key:
         account.append("signing_key_rotated", {"public_key": public_key})
 
 
@@ -65,6 +70,10 @@ def restore_ledger(account: AccountWriter, public_key: str) -> list[IssuedKey]:
             reason = "Restored from a backup, which does not count what was spent after it."
             account.append("credential_frozen", {"credential_id": credential_id}, memo=reason)
     return [keys.replace(account, key) for key in live_keys]
+
+
+def new_account_id() -> int:
+    return 1 + randbits(47)  # 0 stands for the gate itself
 
 
 def _new_origin() -> str:

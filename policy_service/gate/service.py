@@ -1,43 +1,42 @@
 """The gate: what every door holds. It authenticates callers and runs their operations."""
 
 import asyncio
-import hmac
 import logging
-import secrets
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 
-from policy_service.gate import keys, operator, settlements, spending
+from policy_service.folder import CannotStart
+from policy_service.gate import keys, metrics, operator, settlements, spending
 from policy_service.gate.access import (
     Arguments,
     Caller,
     Lane,
     Operation,
     Result,
-    hash_secret,
     itself,
 )
 from policy_service.gate.account import AccountView, Host
+from policy_service.gate.batches import Settler
+from policy_service.gate.callers import THE_OPERATOR, Callers
 from policy_service.gate.courier import deliver_alerts
-from policy_service.gate.refusals import NotFound, Refusal, Unavailable, UnknownKey
+from policy_service.gate.refusals import Conflict, NotFound, Refusal, Unavailable
 from policy_service.gate.sequencer import Sequencer
 from policy_service.gate.signer import Keyring
-from policy_service.rules.entries import OPERATOR
 from policy_service.settings import Settings
 from policy_service.store import accounts
 from policy_service.store import secrets as stored_secrets
-from policy_service.store.database import READ_CONNECTIONS, Database
-from policy_service.store.transaction import Transaction
+from policy_service.store.database import READ_CONNECTIONS, Database, UnusableDatabase
+from policy_service.store.transaction import Transaction, Values
 from spendgate.models import IssuedKey, KeySet, PublicKey, SpendReply, SpendRequest, StopReply
 
 logger = logging.getLogger(__name__)
 
-COLLECTABLE_WAIT_S = 0.15
+COLLECTABLE_WAIT_S = 0.05
+_READY_WAIT_S = 2
+_UNREADY_AFTER_FAILURE_S = 5
 _HOUSEKEEPING_INTERVAL_S = 60
-_MOST_CACHED_CALLERS = 100_000
-_OPERATOR = Caller(0, OPERATOR, "operator")
 _ENDING_KEYS = {keys.revoke_key.name, keys.rotate_key.name, operator.replace_owner_key.name}
 
 
@@ -48,17 +47,20 @@ class GateService:
         keyring: Keyring,
         operator_key: str,
         settings: Settings,
-        clock: Callable[[], float] = time.time,
+        clock: Callable[[], float] | None = None,
     ) -> None:
+        """Without a `clock`, it goes by the database's."""
         self._database = database
         self._keyring = keyring
         self.settings = settings
         self._host = Host(keyring, settings)
-        self._operator_hash = hash_secret(operator_key)
-        self._clock = clock
-        self._sequencer = Sequencer(database, self._host, clock)
-        self._rotation = asyncio.Lock()
-        self._callers: dict[bytes, Caller] = {}
+        self.now_s: Callable[[Transaction], float] = (
+            (lambda _: clock()) if clock else database.now_s
+        )
+        self._settler = Settler(database, self._host, self.now_s)
+        self._sequencer = Sequencer(self._settler, shared=database.shared)
+        self._callers = Callers(operator_key, self._look_up_keys)
+        metrics.WAITING.set_function(lambda: self._sequencer.waiting.decisions)
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
         # A thread apart, so that a stop's key is never checked behind a queue of slow reads.
         self._key_reader = ThreadPoolExecutor(1, "key-reader")
@@ -67,7 +69,7 @@ class GateService:
     async def running(self) -> AsyncIterator[None]:
         chores = [asyncio.create_task(self._keep_house())]
         if self.settings.sends_alerts:
-            chores.append(asyncio.create_task(deliver_alerts(self, self._clock)))
+            chores.append(asyncio.create_task(deliver_alerts(self)))
         try:
             yield
         finally:
@@ -79,20 +81,11 @@ class GateService:
             self._readers.shutdown()
             self._key_reader.shutdown()
 
-    async def authenticate(self, secret: str) -> Caller:
-        """Who holds this key. Every operation checks again that it is not revoked."""
-        digest = hash_secret(secret)
-        if caller := self._callers.get(digest):
-            return caller
-        if hmac.compare_digest(digest, self._operator_hash):
-            return _OPERATOR
-        row = await self.read(lambda tx: stored_secrets.live_key(tx, digest), self._key_reader)
-        if row is None:
-            raise UnknownKey
-        if len(self._callers) >= _MOST_CACHED_CALLERS:
-            self._callers.clear()
-        caller = self._callers[digest] = Caller(*row)
-        return caller
+    def authenticate(self, secret: str) -> Coroutine[None, None, Caller]:
+        return self._callers.holder_of(secret)
+
+    async def _look_up_keys(self, hashes: list[bytes]) -> dict[bytes, Values]:
+        return await self.read(lambda tx: stored_secrets.live_keys(tx, hashes), self._key_reader)
 
     async def run(
         self,
@@ -110,11 +103,7 @@ class GateService:
             return await self.read(lambda tx: call(self._view(tx, caller)))
         result: Result = await self._sequencer.submit(caller, operation.lane, call)
         if operation.name in _ENDING_KEYS:
-            self._callers = {
-                digest: known
-                for digest, known in self._callers.items()
-                if known.account_id != caller.account_id
-            }
+            self._callers.forget(caller.account_id)
         return result
 
     async def stop(
@@ -145,11 +134,9 @@ class GateService:
             retry_hash,
         )
 
-    async def create_account(
-        self, caller: Caller, name: str, owner_secret: str | None = None
-    ) -> IssuedKey:
-        founder = caller._replace(account_id=secrets.randbits(47))
-        return await self.run(founder, operator.create_account, name, owner_secret)
+    async def create_account(self, caller: Caller, name: str) -> IssuedKey:
+        founder = caller._replace(account_id=operator.new_account_id())
+        return await self.run(founder, operator.create_account, name, None)
 
     async def on_account(self, caller: Caller, name: str) -> Caller:
         """The operator, acting on the named account."""
@@ -166,27 +153,38 @@ class GateService:
 
     async def begin_after_restore(self) -> dict[str, list[IssuedKey]]:
         """Returns the keys that replace each account's."""
-        return await self._change_signing_key(_OPERATOR, operator.restore_ledger)
+        return await self._change_signing_key(THE_OPERATOR, operator.restore_ledger)
 
     async def finish_rotation(self) -> None:
         """Each step of a rotation can be repeated, so one that was cut short is run again."""
-        if self._keyring.rotating and not self._rotation.locked():
-            await self.rotate_signing_key(_OPERATOR)
+        if await self._is_rotating():
+            with suppress(Conflict):  # somebody else is at it
+                await self._change_signing_key(
+                    THE_OPERATOR, operator.hand_over_ledger, resuming=True
+                )
+
+    async def _is_rotating(self) -> bool:
+        return self._keyring.has_next_file or await self.read(stored_secrets.handover_unfinished)
 
     async def _change_signing_key(
-        self, caller: Caller, hand_over: Operation[[str], Result]
+        self, caller: Caller, hand_over: Operation[[str], Result], *, resuming: bool = False
     ) -> dict[str, Result]:
         hand_over.permit(caller)
-        async with self._rotation:
-            public_key = self._keyring.begin_rotation().public_key
-            await self.run(caller, operator.publish_signing_key, public_key)
+        with self._keyring.one_rotation():
+            makes_key = not resuming or self._keyring.has_next_file
+            if makes_key:
+                public_key = self._keyring.begin_rotation().public_key
+                await self.run(caller, operator.publish_signing_key, public_key)
+            else:
+                public_key = (await self.key_set()).keys[0].x
             results = {
                 head.name: await self.run(
                     caller._replace(account_id=head.account_id), hand_over, public_key
                 )
                 for head in await self.read(accounts.heads)
             }
-            self._keyring.end_rotation()
+            if makes_key:
+                self._keyring.end_rotation()
         return results
 
     async def key_set(self) -> KeySet:
@@ -194,12 +192,29 @@ class GateService:
         return KeySet(keys=[PublicKey.of(key.public_key, key.handover) for key in published[::-1]])
 
     async def check_ready(self) -> None:
-        await self.read(stored_secrets.signing_keys)
+        """Raises unless a decision could be signed and committed."""
+
+        def check(tx: Transaction) -> None:
+            self._database.check_writable(tx)
+            self._keyring.signer(stored_secrets.signing_keys(tx)[-1].public_key)
+
+        failed_s = self._settler.last_failure_s
+        try:
+            # It lapses, or a replica that gets no traffic for being unready would stay so.
+            if failed_s is not None and time.monotonic() < failed_s + _UNREADY_AFTER_FAILURE_S:
+                raise UnusableDatabase("Its last transaction failed.")
+            async with asyncio.timeout(_READY_WAIT_S):
+                await self.read(check, self._key_reader)
+        except (TimeoutError, UnusableDatabase, CannotStart) as error:
+            logger.warning("Not ready: %s", str(error) or "the database does not answer")
+            raise Unavailable(
+                "not_ready", "The gate cannot decide now; its log says why."
+            ) from None
 
     async def record_unsigned_denials(self) -> None:
-        if self._keyring.rotating:
-            return  # the old key may be long retired, so they wait for the new one
         try:
+            if await self._is_rotating():
+                return  # the old key may be long retired, so they wait for the new one
             for account_id in await self.read(accounts.with_unsigned_denials):
                 await self.run(itself(account_id), spending.record_unsigned_denials)
         except Unavailable:
@@ -214,7 +229,7 @@ class GateService:
 
     def _view(self, tx: Transaction, caller: Caller) -> AccountView:
         head = accounts.head(tx, caller.account_id)
-        view = AccountView(tx, head, self._host, int(self._clock()))
+        view = AccountView(tx, head, self._host, int(self.now_s(tx)))
         view.admit(caller)
         return view
 

@@ -20,6 +20,8 @@ from policy_service.rules.totals import (
 from spendgate.models import AccountPolicy, Policy
 from spendgate.money import read_micros
 
+WITHOUT_EFFECT = ("settlement_reported", "denials_counted", "text_erased")
+
 
 def apply(state: AccountState, entry: entries.Entry) -> None:
     seq, at_s = entry["seq"], entry["iat"]

@@ -1,6 +1,6 @@
 """Loading and saving the state of accounts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import fields
 from functools import cache
 from operator import attrgetter
@@ -20,7 +20,7 @@ from policy_service.rules.state import (
     SharedPolicy,
 )
 from policy_service.store import tables, totals
-from policy_service.store.transaction import Transaction, Values
+from policy_service.store.transaction import Transaction, Values, among, padded
 from spendgate.models import AccountPolicy, Policy
 
 _accounts = tables.table_of(tables.AccountRow)
@@ -53,10 +53,31 @@ _HEAD_BY_NAME = select(_accounts).where(_accounts.c.name == bindparam("name"))
 _HEADS = select(_accounts).order_by(_accounts.c.name)
 
 
-def head(tx: Transaction, account_id: int, *, lock: bool = False) -> Head:
-    """An account that does not exist yet has an empty head."""
-    row = tx.row(_LOCKED_HEAD if lock else _HEAD, account=account_id)
-    return Head(account_id, "", "", "", 0, 0, None, 0, None, 0) if row is None else Head(*row)
+def no_head(account_id: int) -> Head:
+    """That of an account which does not exist yet."""
+    return Head(account_id, "", "", "", 0, 0, None, 0, None, 0)
+
+
+def head(tx: Transaction, account_id: int) -> Head:
+    row = tx.row(_HEAD, account=account_id)
+    return no_head(account_id) if row is None else Head(*row)
+
+
+def locked_head(tx: Transaction, account_id: int) -> Head | None:
+    row = tx.row(_LOCKED_HEAD, account=account_id)
+    return None if row is None else Head(*row)
+
+
+@cache
+def _free_heads_query(length: int) -> Select[Any]:
+    wanted = among(_accounts.c.account_id, length)
+    return select(_accounts).where(wanted).with_for_update(skip_locked=True)
+
+
+def lock_free_heads(tx: Transaction, account_ids: Collection[int]) -> list[Head]:
+    """Lock those of these accounts that exist and that nobody else holds. It never waits."""
+    values = padded(account_ids)
+    return [Head(*row) for row in tx.rows(_free_heads_query(len(values)), **values)]
 
 
 def head_named(tx: Transaction, name: str) -> Head | None:

@@ -1,129 +1,87 @@
-"""Opening the database, and its two kinds of access: one writer, and any number of readers."""
+"""What the gate needs of a database. `sqlite.py` and `postgres.py` provide it."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event, inspect
+from sqlalchemy import Connection
 
+from policy_service.folder import CannotStart, DataFolder
+from policy_service.store.accounts import Head
 from policy_service.store.transaction import Transaction
 
 READ_CONNECTIONS = 5
-BACKUP_TABLE = "backup"
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
-_WRITER_PRAGMAS = (
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "fullfsync = ON",  # macOS does not reach the disk without it
-    "secure_delete = ON",  # erased text must not linger in free pages
-    "temp_store = MEMORY",  # or each many-row statement journals its pages to a file
-    "cache_size = -32768",  # KiB
-    "wal_autocheckpoint = 16384",  # pages; a hot page is copied back once for many commits
-    # A killed process may have written a commit that it never synced. Sync it before answering.
-    "wal_checkpoint(PASSIVE)",
-)
 
-
-class UnusableDatabase(Exception):
+class UnusableDatabase(CannotStart):
     """The message says what is wrong and how to mend it."""
 
 
-class Database:
-    """A SQLite file.
+class Database(ABC):
+    errors: type[Exception]
+    """What its driver raises."""
+    shared: bool
+    """Whether other processes write to it too."""
+    name: str
+    """For messages. It holds no password."""
 
-    Only one connection ever writes or checkpoints, since SQLite before 3.51.3 can lose commits
-    when two do.
-    """
+    @abstractmethod
+    def migrate(self) -> None: ...
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
-        if read_only:
-            url = URL.create("sqlite", database=read_only_uri(path), query={"uri": "true"})
-        else:
-            path.touch(mode=0o600)  # SQLite gives its side files the same mode
-            url = URL.create("sqlite", database=str(path))
-        self.writer = _sqlite_engine(url, _WRITER_PRAGMAS, "BEGIN IMMEDIATE", connections=1)
-        self._readers = _sqlite_engine(
-            url, ("query_only = ON",), "BEGIN", connections=READ_CONNECTIONS
-        )
-        self._kept_writer: PoolProxiedConnection | None = None
-        self.errors: type[Exception] = self.writer.dialect.loaded_dbapi.Error
-
-    def migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-        with self.writer.begin() as connection:
-            if inspect(connection).has_table(BACKUP_TABLE):
-                raise UnusableDatabase(
-                    "Its database is a backup, which has forgotten later spend and stops. "
-                    "Use `spendgate restore`."
-                )
-            config.attributes["connection"] = connection
-            try:
-                command.upgrade(config, "head")
-            except CommandError as error:
-                raise UnusableDatabase(
-                    f"A newer Spendgate wrote this database ({error}). Upgrade to open it."
-                ) from None
-
-    @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Transaction]:
         """A transaction that is durable once the block has ended without an error."""
-        # Kept between transactions: a trip through the pool is a tenth of a lone decision's time.
-        connection = self._kept_writer or self.writer.raw_connection()
-        self._kept_writer = None
-        try:
-            cursor = connection.cursor()
-            cursor.execute("BEGIN IMMEDIATE")
-            transaction = Transaction(cursor, self.writer.dialect)
-            yield transaction
-            connection.commit()
-            if transaction.erased_text:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                cursor.fetchall()
-        except BaseException:
-            connection.close()  # back to the pool, which rolls back what is still open
-            raise
-        self._kept_writer = connection
 
-    @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Transaction]:
         """One consistent view of all that is committed."""
-        with closing(self._readers.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute("BEGIN")
-            yield Transaction(cursor, self._readers.dialect)
 
-    def close(self) -> None:
-        self._readers.dispose()
-        if self._kept_writer is not None:
-            self._kept_writer.close()
-        self.writer.dispose()  # last, because the last connection to close checkpoints
+    @abstractmethod
+    def lock(self, tx: Transaction, account_id: int | None) -> Head | None:
+        """Wait for an account's lock. With no such account, take the whole gate's instead."""
+
+    @abstractmethod
+    def now_s(self, tx: Transaction) -> float:
+        """The clock that every process on this database shares."""
+
+    @abstractmethod
+    def check_writable(self, tx: Transaction) -> None:
+        """Raises `UnusableDatabase` if a commit would be refused, or would not last."""
+
+    @abstractmethod
+    def close(self) -> None: ...
 
 
-def read_only_uri(path: Path) -> str:
-    """Such a connection never checkpoints, so it is safe beside a serving gate."""
-    return f"{path.absolute().as_uri()}?mode=ro"
+def database_of(folder: DataFolder, *, read_only: bool = False) -> Database:
+    if url := folder.postgres_url():
+        return postgres_at(url)
+    from policy_service.store.sqlite import Sqlite
+
+    return Sqlite(folder.database, read_only=read_only)
 
 
-def _sqlite_engine(url: URL, pragmas: tuple[str, ...], begin: str, *, connections: int) -> Engine:
-    # The driver would begin a transaction only at the first write, after the reads that it guards.
-    engine = create_engine(
-        url, pool_size=connections, max_overflow=0, connect_args={"isolation_level": None}
-    )
+def postgres_at(url: str) -> Database:
+    try:
+        from policy_service.store.postgres import Postgres
+    except ImportError as error:
+        raise UnusableDatabase(
+            f"PostgreSQL needs the extra: install 'spendgate[postgres]' ({error})."
+        ) from None
+    return Postgres(url)
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        for pragma in pragmas:
-            connection.execute(f"PRAGMA {pragma}").fetchall()
 
-    @event.listens_for(engine, "begin")
-    def begin_explicitly(connection: Any) -> None:
-        connection.exec_driver_sql(begin)
-
-    return engine
+def upgrade(connection: Connection) -> None:
+    config = Config()
+    config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    config.attributes["connection"] = connection
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise UnusableDatabase(
+            f"A newer Spendgate wrote this database ({error}). Upgrade to open it."
+        ) from None

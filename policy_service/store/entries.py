@@ -5,10 +5,22 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Select, bindparam, func, null, or_, select, union_all, update
+from sqlalchemy import (
+    FunctionElement,
+    Select,
+    bindparam,
+    func,
+    null,
+    or_,
+    select,
+    union_all,
+    update,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from policy_service.store.tables import EntryRow, table_of
-from policy_service.store.transaction import Transaction
+from policy_service.store.transaction import Transaction, Values, among, padded
 from spendgate.money import MICROS_PER_MAJOR
 
 _entries = table_of(EntryRow)
@@ -51,9 +63,21 @@ def at(tx: Transaction, account_id: int, seq: int) -> StoredEntry | None:
     return None if row is None else StoredEntry(*row)
 
 
+class _Joined(FunctionElement[str]):
+    """A column's values, with spaces between. SQLAlchemy's own cannot be compiled ahead of use."""
+
+    inherit_cache = True
+
+
+@compiles(_Joined)
+def _joined_sql(element: _Joined, compiler: SQLCompiler, **options: Any) -> str:
+    function = "group_concat" if compiler.dialect.name == "sqlite" else "string_agg"
+    return f"{function}({compiler.process(element.clauses, **options)}, ' ')"
+
+
 _IN_RANGE = select(_entries).where(_of_account, _in_range).order_by(_column.seq)
 _PAGE = _IN_RANGE.limit(bindparam("limit"))
-_TOKENS = select(func.group_concat(_PAGE.subquery().c.jws, " "))
+_TOKENS = select(_Joined(_PAGE.subquery().c.jws))
 _PAGE_ROWS = 2000
 
 
@@ -61,6 +85,14 @@ def tokens(tx: Transaction, account_id: int, start: int, end: int) -> list[str]:
     # Joined in the database: the driver waits for the GIL at each row, and makes decisions wait.
     rows = tx.rows(_TOKENS, account=account_id, start=start, end=end, limit=max(0, end - start))
     return str(rows[0][0] or "").split()
+
+
+_LEAVES = select(_column.hashes, _column.jws).where(_of_account, _in_range).order_by(_column.seq)
+
+
+def leaves(tx: Transaction, account_id: int, start: int, end: int) -> list[Values]:
+    """Each entry's `hashes` and `jws`."""
+    return tx.rows(_LEAVES, account=account_id, start=start, end=end)
 
 
 def every(tx: Transaction, account_id: int) -> Iterator[StoredEntry]:
@@ -71,26 +103,15 @@ def every(tx: Transaction, account_id: int) -> Iterator[StoredEntry]:
         start = page[-1].seq + 1
 
 
-def _among(column: ColumnElement[Any], count: int) -> ColumnElement[bool]:
-    return column.in_([bindparam(f"v{index}") for index in range(count)])
-
-
-def _padded(values: Collection[int]) -> dict[str, int]:
-    """Parameters for `_among`, padded to a power of two so that few statements are compiled."""
-    listed = list(values)
-    listed += listed[:1] * ((1 << (len(listed) - 1).bit_length()) - len(listed))
-    return {f"v{index}": value for index, value in enumerate(listed)}
-
-
 @cache
 def _hashes_query(count: int) -> Select[Any, Any]:
-    return select(_column.seq, _column.hashes).where(_of_account, _among(_column.seq, count))
+    return select(_column.seq, _column.hashes).where(_of_account, among(_column.seq, count))
 
 
 def hashes(tx: Transaction, account_id: int, seqs: Sequence[int]) -> dict[int, bytes]:
     if not seqs:
         return {}
-    values = _padded(seqs)
+    values = padded(seqs)
     return {
         row[0]: row[1] for row in tx.rows(_hashes_query(len(values)), account=account_id, **values)
     }
@@ -99,12 +120,12 @@ def hashes(tx: Transaction, account_id: int, seqs: Sequence[int]) -> dict[int, b
 @cache
 def _retries_query(count: int) -> Select[Any]:
     # No account here: the planner might then prefer to walk the account's whole ledger.
-    return select(_entries).where(_among(_column.retry_hash, count))
+    return select(_entries).where(among(_column.retry_hash, count))
 
 
 def with_retry_hashes(tx: Transaction, retry_hashes: Collection[int]) -> list[StoredEntry]:
     """Entries of any account, oldest first."""
-    values = _padded(retry_hashes)
+    values = padded(retry_hashes)
     return sorted(StoredEntry(*row) for row in tx.rows(_retries_query(len(values)), **values))
 
 

@@ -10,11 +10,19 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from policy_service.folder import FIRST_ACCOUNT, DataFolder, sync_folder, write_secret
-from policy_service.gate.startup import open_gate
-from policy_service.store.database import BACKUP_TABLE, read_only_uri
+from policy_service.gate.signer import Keyring
+from policy_service.gate.startup import naming_faults, open_gate
+from policy_service.store.copying import copy_rows
+from policy_service.store.database import postgres_at
+from policy_service.store.sqlite import BACKUP_TABLE, Sqlite, read_only_uri
 from policy_service.store.tables import UnsignedDenialsRow, table_of
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate.models import IssuedKey
+
+_SIGNERS = """
+    SELECT public_key FROM accounts
+    UNION SELECT public_key FROM signing_keys WHERE number = (SELECT max(number) FROM signing_keys)
+"""
 
 
 def back_up(folder: DataFolder, out: Path) -> dict[str, int]:
@@ -25,30 +33,50 @@ def back_up(folder: DataFolder, out: Path) -> dict[str, int]:
         partial = Path(scratch) / "backup"
         partial.touch(mode=0o600)
         try:
-            with (
-                closing(sqlite3.connect(read_only_uri(folder.database), uri=True)) as source,
-                closing(sqlite3.connect(partial)) as copy,
-            ):
-                signing_key = folder.signing_key.read_text(encoding="utf-8")
-                source.backup(copy)
-                # Either could leave the snapshot needing a key that the backup does not hold.
-                rotating = folder.next_signing_key.exists()
-                if rotating or signing_key != folder.signing_key.read_text(encoding="utf-8"):
+            _snapshot(folder, partial)
+            with closing(sqlite3.connect(partial)) as copy:
+                signers = copy.execute(_SIGNERS).fetchall()
+                keyring = Keyring(folder)
+                if keyring.has_next_file or len(signers) > 1:
                     raise UpkeepFailed("The signing key is being rotated. Try again in a moment.")
+                signing_key = keyring.signer(signers[0][0]).private_jwk()
                 copy.execute("PRAGMA journal_mode = DELETE")
                 with copy:
                     copy.execute(f"CREATE TABLE {BACKUP_TABLE} (signing_key TEXT NOT NULL)")
-                    copy.execute(f"INSERT INTO {BACKUP_TABLE} VALUES (?)", [signing_key.strip()])
+                    copy.execute(f"INSERT INTO {BACKUP_TABLE} VALUES (?)", [signing_key])
                 sizes = dict(copy.execute("SELECT name, size FROM accounts ORDER BY name"))
         except sqlite3.Error as error:
-            raise UpkeepFailed(f"Cannot back up {folder.database}: {error}.") from None
+            raise UpkeepFailed(f"Cannot back up the gate in {folder.path}: {error}.") from None
         partial.replace(out)
         sync_folder(out.parent)
     return sizes
 
 
+def _snapshot(folder: DataFolder, out: Path) -> None:
+    if url := folder.postgres_url():
+        with (
+            closing(postgres_at(url)) as server,
+            closing(Sqlite(out)) as file,
+            naming_faults(server),
+        ):
+            file.migrate()
+            with server.read() as rows, file.write() as copied:
+                copy_rows(rows, copied, lambda _: None)
+        return
+    with (
+        closing(sqlite3.connect(read_only_uri(folder.database), uri=True)) as source,
+        closing(sqlite3.connect(out)) as copy,
+    ):
+        source.backup(copy)
+
+
 def restore(backup: Path, folder: DataFolder) -> dict[str, list[IssuedKey]]:
     """Make a gate from a backup, in a folder that has none. Returns each account's new keys."""
+    if folder.postgres_url():
+        raise UpkeepFailed(
+            "A backup is restored into SQLite, in a new --data-dir. `spendgate migrate-to` then "
+            "moves it to an empty PostgreSQL database."
+        )
     folder.open()
     try:
         if taken := [path.name for path in _files(folder) if path.exists()]:

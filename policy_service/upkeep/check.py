@@ -14,7 +14,7 @@ from policy_service.folder import DataFolder
 from policy_service.gate.spending import hash_retry
 from policy_service.rules.entries import Entry
 from policy_service.store import accounts, entries, secrets, tables
-from policy_service.store.database import Database
+from policy_service.store.database import database_of
 from policy_service.store.transaction import Transaction
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate.models import KeySet, PublicKey
@@ -40,7 +40,7 @@ class Checked(NamedTuple):
 
 def check(folder: DataFolder, progress: Callable[[int, int], object]) -> list[Checked]:
     """Safe while the gate serves, since it only reads one snapshot."""
-    with closing(Database(folder.database, read_only=True)) as database:
+    with closing(database_of(folder, read_only=True)) as database:
         try:
             with database.read() as tx:
                 heads = accounts.heads(tx)
@@ -56,7 +56,7 @@ def check(folder: DataFolder, progress: Callable[[int, int], object]) -> list[Ch
                     checked.append(Checked(head.name, head.size, faults[:_MOST_FAULTS]))
                 return checked
         except database.errors as error:
-            raise UpkeepFailed(f"Cannot read {folder.database}: {error}.") from None
+            raise UpkeepFailed(f"Cannot read {database.name}: {error}.") from None
 
 
 def _published_keys(tx: Transaction) -> tuple[TrustedKeys, list[str]]:

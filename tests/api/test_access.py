@@ -13,6 +13,7 @@ WHO_MAY = {
     "POST /v1/authorize_spend": AGENT,
     "POST /v1/check_spend": AGENT,
     "GET /v1/budget": AGENT,
+    "GET /metrics": READERS,
     "POST /v1/credentials/{id}/policy/backtest": READERS,
     "PUT /v1/account/policy": OWNER,
     "PATCH /v1/account/policy": OWNER,
@@ -80,7 +81,7 @@ def test_the_table_has_every_route_and_agrees_with_the_document():
 
 
 @pytest.mark.parametrize("route", WHO_MAY)
-def test_a_route_admits_its_roles_and_no_others(request, route):
+def test_a_route_admits_its_roles_and_no_others(request, new_database, route):
     scene = Scene(request.getfixturevalue("own_gate" if "signing_key" in route else "gate"))
     callers = scene.keys | {"none": None, "unknown": "sg_owner_" + "0" * 48}
     admitted = WHO_MAY[route] or callers.keys()

@@ -18,8 +18,8 @@ LOOPBACK = (ip_network("127.0.0.1"),)
 
 
 @pytest.fixture(scope="module")
-def shared_gate(tmp_path_factory):
-    with ThreadGate(tmp_path_factory.mktemp("alerts"), Settings(LOOPBACK)) as gate:
+def shared_gate(tmp_path_factory, new_database):
+    with ThreadGate(tmp_path_factory.mktemp("alerts"), Settings(LOOPBACK), new_database()) as gate:
         yield gate
 
 

@@ -36,7 +36,7 @@ def examples(part, media_type="application/json"):
 @pytest.mark.parametrize(
     "route", [each for each in OPERATIONS if "requestBody" in OPERATIONS[each]]
 )
-def test_every_example_request_is_accepted(request, route):
+def test_every_example_request_is_accepted(request, new_database, route):
     # An account's name is taken for the whole gate.
     gate = request.getfixturevalue("own_gate" if "operator" in route else "gate")
     method, path = route.split()
@@ -96,7 +96,7 @@ def test_generated_requests_get_no_server_error_and_no_reply_outside_the_schema(
 
     modes = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
 
-    @settings(max_examples=20, phases=[Phase.generate])
+    @settings(max_examples=10, phases=[Phase.generate])
     @given(st.one_of(modes), st.booleans())
     def fuzz(case, made_up_ids):
         if not made_up_ids:

@@ -4,10 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from policy_service.gate import budgets, history, keys, sequencer, spending, stops
+from policy_service.gate import budgets, history, keys, spending, stops
 from policy_service.gate.access import OWNER, Lane, sequenced
 from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
-from policy_service.store.database import Database
+from policy_service.store import secrets
 from spendgate.models import EntryQuery
 from tests.support.direct import direct_gate
 
@@ -15,8 +15,8 @@ pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-async def direct(tmp_path):
-    async with direct_gate(tmp_path) as gate:
+async def direct(tmp_path, new_database):
+    async with direct_gate(tmp_path, database_url=new_database()) as gate:
         yield gate
 
 
@@ -33,7 +33,8 @@ async def test_a_failed_commit_hands_out_nothing_and_a_retry_counts_once(
     direct, monkeypatch, persisted
 ):
     agent = await direct.agent()
-    real_write = Database.write
+    kind = type(direct.service._database)
+    real_write = kind.write
 
     @contextmanager
     def failing_write(database):
@@ -44,7 +45,7 @@ async def test_a_failed_commit_hands_out_nothing_and_a_retry_counts_once(
         raise sqlite3.OperationalError("disk I/O error")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Database, "write", failing_write)
+        patch.setattr(kind, "write", failing_write)
         with pytest.raises(Unavailable):
             await direct.ask(agent, idempotency_key="k")
     assert await spent(direct, agent) == ("1.00" if persisted else "0.00")
@@ -76,7 +77,7 @@ async def test_a_broken_operation_is_undone_and_fails_nobody_else(direct, error)
 
 
 async def test_a_stop_gets_through_a_full_queue_and_goes_first(direct, monkeypatch):
-    monkeypatch.setattr(sequencer, "MOST_WAITING_DECISIONS", 40)
+    monkeypatch.setattr("policy_service.gate.waiting.MOST_WAITING_DECISIONS", 40)
     agent = await direct.agent(daily_max_minor=100_000)
     freeze = soon(direct.run(stops.freeze_account, None))
     waiting = [direct.ask(agent) for _ in range(40)]
@@ -87,7 +88,7 @@ async def test_a_stop_gets_through_a_full_queue_and_goes_first(direct, monkeypat
 
 
 async def test_one_key_cannot_fill_the_queue_or_crowd_out_its_own_stop(direct, monkeypatch):
-    monkeypatch.setattr(sequencer, "MOST_WAITING_PER_KEY", 3)
+    monkeypatch.setattr("policy_service.gate.waiting.MOST_WAITING_PER_CALLER", 3)
     busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
     waiting = [direct.ask(busy) for _ in range(3)]
     with pytest.raises(Unavailable):
@@ -141,3 +142,20 @@ async def test_totals_dropped_from_memory_come_back(direct, monkeypatch):
     agents = [await direct.agent(name) for name in "ab"]
     outcomes = [(await direct.ask(agent)).decision for _ in range(6) for agent in agents]
     assert outcomes == ["allow"] * 10 + ["deny"] * 2
+
+
+async def test_a_busy_credential_does_not_make_a_quiet_one_wait_its_turn(direct, monkeypatch):
+    monkeypatch.setattr("policy_service.gate.waiting.MOST_WAITING_DECISIONS", 400)
+    busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
+    crowd = [direct.ask(busy) for _ in range(400)]
+    await direct.ask(quiet)
+    assert sum(each.done() for each in crowd) < 300
+    await asyncio.gather(*crowd)
+
+
+async def test_guessed_keys_share_queries(direct, monkeypatch):
+    queries, live_keys = [], secrets.live_keys
+    monkeypatch.setattr(secrets, "live_keys", lambda *args: queries.append(1) or live_keys(*args))
+    guesses = (direct.service.authenticate(f"sg_owner_{number}") for number in range(1000))
+    answers = await asyncio.gather(*guesses, return_exceptions=True)
+    assert ({type(each) for each in answers}, len(queries)) == ({UnknownKey}, 2)

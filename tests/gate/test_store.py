@@ -4,25 +4,38 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import NullPool, create_engine
 
-from policy_service.folder import CannotStart
-from policy_service.store.database import Database
+from policy_service.folder import CannotStart, DataFolder, Given
+from policy_service.store.database import database_of, postgres_at
 from policy_service.store.entries import StoredEntry
+from policy_service.store.sqlite import Sqlite
 from policy_service.store.tables import EntryRow, metadata, table_of
 from tests.support.direct import direct_gate
 
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Database(tmp_path / "spendgate.db")) as database:
+    with closing(Sqlite(tmp_path / "spendgate.db")) as database:
         database.migrate()
         yield database
 
 
-def test_the_migrations_build_the_declared_tables(database):
-    with database.writer.connect() as connection:
+def test_the_migrations_build_the_declared_tables(tmp_path, new_database):
+    url = new_database()
+    with closing(database_of(DataFolder(tmp_path, Given(url)))) as database:
+        database.migrate()
+    address = url.replace(":", "+psycopg:", 1) if url else f"sqlite:///{database.name}"
+    with create_engine(address, poolclass=NullPool).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     assert StoredEntry._fields == tuple(table_of(EntryRow).columns.keys())
+
+
+def test_postgres_commits_synchronously_whatever_the_servers_default(postgres):
+    url = postgres.new_database()
+    postgres.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET synchronous_commit = off")
+    with closing(postgres_at(url)) as database, database.write() as tx:
+        assert tx.cursor.execute("SHOW synchronous_commit").fetchone() == ("on",)
 
 
 def test_every_commit_is_synced(database):

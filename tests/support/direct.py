@@ -2,7 +2,7 @@
 
 from contextlib import asynccontextmanager
 
-from policy_service.folder import DataFolder
+from policy_service.folder import DataFolder, Given
 from policy_service.gate import credentials
 from policy_service.gate.startup import open_gate
 from spendgate.models import CredentialInput, SpendRequest
@@ -27,8 +27,8 @@ class DirectGate:
 
 
 @asynccontextmanager
-async def direct_gate(path, clock=None):
-    folder, clock = DataFolder(path), clock or Clock()
+async def direct_gate(path, clock=None, database_url=None):
+    folder, clock = DataFolder(path, Given(database_url)), clock or Clock()
     async with open_gate(folder, "operator", clock) as service:
         owner = await service.authenticate(folder.owner_key.read_text().strip())
         yield DirectGate(service, owner, clock)

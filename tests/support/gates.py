@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx2
 
-from policy_service.folder import DataFolder
+from policy_service.folder import DataFolder, Given
 from policy_service.server import serve_in_background
 from policy_service.settings import BRIEFLY
 from spendgate import Gate, Owner
@@ -88,8 +88,8 @@ class Account:
 class _RunningGate:
     """Start it again after stopping it, and it has the same folder and a new address."""
 
-    def __init__(self, path):
-        self.folder = DataFolder(path)
+    def __init__(self, path, database_url=None):
+        self.folder = DataFolder(path, Given(database_url))
 
     def _connect(self, serving):
         self.url, self.operator_key = serving.url, serving.operator_key
@@ -124,8 +124,8 @@ class _RunningGate:
 
 
 class ThreadGate(_RunningGate):
-    def __init__(self, path, settings=BRIEFLY):
-        super().__init__(path)
+    def __init__(self, path, settings=BRIEFLY, database_url=None):
+        super().__init__(path, database_url)
         self.clock, self.settings = Clock(), settings
 
     def start(self):
@@ -138,23 +138,33 @@ class ThreadGate(_RunningGate):
 class ProcessGate(_RunningGate):
     """`spendgate serve`, as users run it."""
 
-    def __init__(self, path, *options):
-        super().__init__(path)
-        self.options = options
+    def __init__(self, path, *options, database_url=None, **variables):
+        super().__init__(path, database_url)
+        self.options, self.variables = list(map(str, options)), variables
+        if database_url:
+            self.variables["SPENDGATE_DATABASE_URL"] = database_url
 
     def start(self):
+        self.launch()
+        self.await_ready()
+
+    def launch(self):
         self.closing = ExitStack()
         command = [SPENDGATE, "serve", "--data-dir", str(self.folder.path), "--port", "0"]
-        command += self.options
-        self.process = subprocess.Popen(command, env=clean_environment(), stdout=subprocess.DEVNULL)
-        self.closing.callback(self.process.wait)
+        self.process = subprocess.Popen(
+            command + self.options,
+            env=clean_environment(**self.variables),
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.closing.enter_context(self.process)
         self.closing.callback(self.process.terminate)
-        deadline_s = time.monotonic() + 60
-        while (serving := self.folder.serving()) is None:
-            assert self.process.poll() is None, "the gate exited"
-            assert time.monotonic() < deadline_s, "the gate did not start"
-            time.sleep(0.02)
-        self._connect(serving)
+
+    def await_ready(self):
+        welcome = self.process.stdout.readline()
+        assert "is serving at" in welcome, "the gate exited"
+        url = welcome.split()[-1]
+        self._connect(next(s for s in self.folder.servings() if url in (s.url, s.tls_url)))
 
     def kill(self):
         self.process.kill()

@@ -1,0 +1,137 @@
+"""SQLite: one writer, and any number of readers."""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event, inspect
+from sqlalchemy.dialects.sqlite import dialect
+
+from policy_service.store import accounts
+from policy_service.store.database import READ_CONNECTIONS, Database, UnusableDatabase, upgrade
+from policy_service.store.transaction import Transaction
+
+BACKUP_TABLE = "backup"
+MOVED_TABLE = "moved"
+
+_DIALECT = dialect()
+_NOT_FOR_SERVING = {
+    BACKUP_TABLE: "Its database is a backup, which has forgotten later spend and stops. "
+    "Use `spendgate restore`.",
+    MOVED_TABLE: "Its database was moved to PostgreSQL, and must not get a second history. "
+    "If `spendgate migrate-to` was cut short, run it again.",
+}
+
+_LEAST_FREE_BYTES = 256 * 1024
+_WRITER_PRAGMAS = (
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # macOS does not reach the disk without it
+    "secure_delete = ON",  # erased text must not linger in free pages
+    "temp_store = MEMORY",  # or each many-row statement journals its pages to a file
+    "cache_size = -32768",  # KiB
+    "wal_autocheckpoint = 16384",  # pages; a hot page is copied back once for many commits
+    # A killed process may have written a commit that it never synced. Sync it before answering.
+    "wal_checkpoint(PASSIVE)",
+)
+
+
+class Sqlite(Database):
+    """A SQLite file.
+
+    Only one connection ever writes or checkpoints, since SQLite before 3.51.3 can lose commits
+    when two do. So a write holds every lock there is.
+    """
+
+    errors = sqlite3.Error
+    shared = False
+
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        if read_only:
+            url = URL.create("sqlite", database=read_only_uri(path), query={"uri": "true"})
+        else:
+            path.touch(mode=0o600)  # SQLite gives its side files the same mode
+            url = URL.create("sqlite", database=str(path))
+        self.writer = _sqlite_engine(url, _WRITER_PRAGMAS, "BEGIN IMMEDIATE", connections=1)
+        self._readers = _sqlite_engine(
+            url, ("query_only = ON",), "BEGIN", connections=READ_CONNECTIONS
+        )
+        self._kept_writer: PoolProxiedConnection | None = None
+        self._path, self.name = path, str(path)
+
+    def migrate(self) -> None:
+        with self.writer.begin() as connection:
+            for table, why in _NOT_FOR_SERVING.items():
+                if inspect(connection).has_table(table):
+                    raise UnusableDatabase(why)
+            upgrade(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        # Kept between transactions: a trip through the pool is a tenth of a lone decision's time.
+        connection = self._kept_writer or self.writer.raw_connection()
+        self._kept_writer = None
+        try:
+            cursor = connection.cursor()
+            cursor.execute("BEGIN IMMEDIATE")
+            transaction = Transaction(cursor, _DIALECT)
+            yield transaction
+            transaction.flush()
+            connection.commit()
+            if transaction.erased_text:
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                cursor.fetchall()
+        except BaseException:
+            connection.close()  # back to the pool, which rolls back what is still open
+            raise
+        self._kept_writer = connection
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with closing(self._readers.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("BEGIN")
+            yield Transaction(cursor, _DIALECT)
+
+    def lock(self, tx: Transaction, account_id: int | None) -> accounts.Head | None:
+        return None if account_id is None else accounts.locked_head(tx, account_id)
+
+    def now_s(self, tx: Transaction) -> float:
+        return time.time()
+
+    def check_writable(self, tx: Transaction) -> None:
+        if shutil.disk_usage(self._path.parent).free < _LEAST_FREE_BYTES:
+            raise UnusableDatabase("Its disk is full.")
+
+    def close(self) -> None:
+        self._readers.dispose()
+        if self._kept_writer is not None:
+            self._kept_writer.close()
+        self.writer.dispose()  # last, because the last connection to close checkpoints
+
+
+def read_only_uri(path: Path) -> str:
+    """Such a connection never checkpoints, so it is safe beside a serving gate."""
+    return f"{path.absolute().as_uri()}?mode=ro"
+
+
+def _sqlite_engine(url: URL, pragmas: tuple[str, ...], begin: str, *, connections: int) -> Engine:
+    # The driver would begin a transaction only at the first write, after the reads that it guards.
+    engine = create_engine(
+        url, pool_size=connections, max_overflow=0, connect_args={"isolation_level": None}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        for pragma in pragmas:
+            connection.execute(f"PRAGMA {pragma}").fetchall()
+
+    @event.listens_for(engine, "begin")
+    def begin_explicitly(connection: Any) -> None:
+        connection.exec_driver_sql(begin)
+
+    return engine
