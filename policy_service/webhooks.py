@@ -96,7 +96,8 @@ async def _post(url: str, headers: dict[str, str], body: bytes, allowed: Network
             addresses.append(address)
         except ValueError as error:
             refusal = error
-    async with httpx2.AsyncClient(verify=_tls(), trust_env=False, timeout=TIMEOUT_S / 2) as client:
+    timeout = httpx2.Timeout(None, connect=TIMEOUT_S / 2)  # leaves time for a second address
+    async with httpx2.AsyncClient(verify=_tls(), trust_env=False, timeout=timeout) as client:
         for address in addresses:
             try:
                 async with client.stream(

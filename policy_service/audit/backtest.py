@@ -58,6 +58,10 @@ class _Shadow:
         self._state = AccountState()
         self._judged = self._applied = 0
         self._never_counted: set[int] = set()
+        self._unasked_s: dict[str, int] = {}
+        """By `approval_id`, when the draft allowed a purchase that really had to wait."""
+        self._counted_early_s: dict[int, int] = {}
+        """The same, by the `seq` of the allow that it really got."""
         self._changed: Counter[str] = Counter()
         self._micros: dict[str, Counter[str]] = {"allow": Counter(), "deny": Counter()}
         self._listed: list[ChangedDecision] = []
@@ -81,15 +85,20 @@ class _Shadow:
             return
         if self.since_s is None:
             self._apply(entry)
+        elif kind == "decision" and entry.get("approval_id") in self._unasked_s:
+            # It asks again for what the draft has allowed, so it is not another purchase.
+            if entry["decision"] == "allow":
+                self._counted_early_s[entry["seq"]] = self._unasked_s[entry["approval_id"]]
         elif kind == "decision":
             self._judge(entry)
         elif kind in ("approval_granted", "approval_rejected"):
             approval = self._state.approvals.find(entry["purchase"])
-            if approval is not None and is_open(approval, entry["iat"]):
+            if approval and approval.status != "rejected" and is_open(approval, entry["iat"]):
                 self._apply(entry)
         elif kind == "spend_released":
             if entry["of"] not in self._never_counted:
-                self._apply(entry)
+                counted_s = self._counted_early_s.get(entry["of"], entry["allowed_at"])
+                self._apply(entry | {"allowed_at": counted_s})
         elif not self.is_its_policy(entry) and "rule" not in entry:  # it has its own brakes
             self._apply(entry)
 
@@ -112,6 +121,8 @@ class _Shadow:
         self._micros[outcome][was["currency"]] += read_micros(was["amount"])
         if outcome == "deny":
             self._never_counted.add(was["seq"])
+        elif "approval_id" in was:
+            self._unasked_s[was["approval_id"]] = was["iat"]
         if len(self._listed) < _MOST_LISTED:
             change = ChangedDecision(
                 **{claim: was[claim] for claim in ("seq", "domain", "amount", "currency")},

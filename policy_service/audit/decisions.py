@@ -119,16 +119,17 @@ class DecisionChecks:
     def _check_calendar(self, entry: Decision, period: Period) -> None:
         """Time-zone data changes, so bounds need only be possible; or any day could start anew."""
         bounds_s = entry.get("calendar", {}).get(period.name, [])
-        last_s = self._last_bounds_s.get(period.name)
-        if not period.could_be(bounds_s, entry["iat"]) or (
-            last_s not in (None, bounds_s) and last_s and bounds_s[0] < last_s[1]
-        ):
-            raise _wrong(f"its bounds for the {period.name} are impossible: {bounds_s}")
-        self._last_bounds_s[period.name] = bounds_s
         try:
             agreed = period.bounds_s(entry["iat"]) == bounds_s
         except KeyError:  # a zone that this machine does not have
             agreed = False
+        last_s = self._last_bounds_s.get(period.name)
+        # An update of that data can move a period's end, or correct its start.
+        if not period.could_be(bounds_s, entry["iat"]) or (
+            not agreed and last_s and bounds_s[0] != last_s[0] and bounds_s[0] < last_s[1]
+        ):
+            raise _wrong(f"its bounds for the {period.name} are impossible: {bounds_s}")
+        self._last_bounds_s[period.name] = bounds_s
         if not agreed:
             self.doubts[OTHER_CALENDAR] += 1
 

@@ -18,7 +18,6 @@ from spendgate.models import (
     AccountPolicyChange,
     AccountPolicyVersion,
     Backtest,
-    Policy,
     PolicyChange,
     PolicyVersion,
 )
@@ -172,17 +171,18 @@ def backtest(
     Example: spendgate policy backtest shopper --daily 2 --since 30d
     """
     from policy_service.audit import backtest as replaying
-    from policy_service.rules.drafting import changed_policy
+    from policy_service.rules.drafting import changed_policy, credential_draft
 
     with connect(data_dir, Need.READ) as link:
         subject = _Subject.find(link.owner, agent, shared)
         present: Any = subject.read(subject.version).policy if subject.version else None
-        base, fields = None if wanted.file else present, subject.fields(wanted)
+        whole, fields = wanted.file is not None, subject.fields(wanted)
         with blaming(wanted.label):
             if shared:
+                base = None if whole else present
                 draft = changed_policy(AccountPolicy, base, validated(AccountPolicyChange, fields))
             else:
-                draft = changed_policy(Policy, base, validated(PolicyChange, fields))
+                draft = credential_draft(present, validated(PolicyChange, fields), whole=whole)
         tokens = counted(link.owner.entries(), link.owner.account().ledger_size, "Replaying")
         found = replaying.backtest(tokens, subject.credential_id, draft, since, subject.version)
     if as_json:

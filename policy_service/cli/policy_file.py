@@ -16,6 +16,19 @@ MAX_FILE_BYTES = 256 * 1024
 
 _PLAIN_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)")
 _LONGEST_NUMBER = 100
+_ADDRESS = re.compile(r"0x[0-9a-fA-F]{40,}")
+_FENCE = "remove the ``` lines around the policy"
+# What people paste, where a parser's own words would not name it.
+_JSON_SLIPS = {
+    "```": _FENCE,
+    r"(?m)^[ \t]*(//|/\*|#)": "JSON has no comments; remove this one",
+    r",\s*[]}]": "remove the comma after the last item",
+}
+_YAML_SLIPS = {
+    "```": _FENCE,
+    "\t": "has a tab; use spaces",
+    "\xa0": "has a no-break space; use a plain one",
+}
 
 
 def read_policy_file(path: Path) -> dict[str, Any]:
@@ -61,6 +74,9 @@ def _read_json(content: bytes) -> object:
             content, parse_float=_exact, parse_int=_exact, object_pairs_hook=_without_duplicates
         )
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            return None
+        _name_slip(_JSON_SLIPS, error.doc, error.lineno)
         raise ValueError(
             f"line {error.lineno}, column {error.colno}: is not valid JSON: {error.msg}"
         ) from None
@@ -77,6 +93,7 @@ def _read_yaml(content: bytes) -> object:
         root = yaml.compose(content, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = _line(error.problem_mark)
+        _name_slip(_YAML_SLIPS, getattr(error.problem_mark, "buffer", ""), line)
         if error.context == "while scanning an alias":
             mend = 'put quotes around a value that starts with *, as in "*.example.com"'
         else:
@@ -85,6 +102,16 @@ def _read_yaml(content: bytes) -> object:
     except yaml.YAMLError:
         raise ValueError("is not plain UTF-8 text; save it as UTF-8") from None
     return None if root is None else _yaml_value(root, "the policy")
+
+
+def _name_slip(slips: dict[str, str], text: str, failed_line: int) -> None:
+    """Raise for a slip on the line where the parser failed, or on the one before."""
+    lines = text.split("\n")[max(0, failed_line - 2) : failed_line]
+    near = "\n".join(lines)
+    for pattern, mend in slips.items():
+        if found := re.search(pattern, near):
+            line = failed_line - near.count("\n", found.start())
+            raise ValueError(f"line {line}: {mend}") from None
 
 
 def _line(mark: Any) -> int:
@@ -104,14 +131,18 @@ def _yaml_value(node: "yaml.Node", field: str) -> object:
     if kind == "seq":
         return [_yaml_value(item, field) for item in node.value]
     if kind == "null":
+        if not text:  # a list whose items are all commented out would otherwise allow anything
+            raise ValueError(f"{where}: has no value; give one, or remove the line")
         return None
+    if _ADDRESS.fullmatch(text):
+        return text
     if kind in ("int", "float") and _PLAIN_NUMBER.fullmatch(text):
         return _exact(text)
-    if kind == "bool" and text in ("true", "false"):
-        return text == "true"
+    if kind == "bool" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if kind in ("int", "float", "bool"):
         raise ValueError(
             f"{where}: {text} is ambiguous in YAML; write a number in plain digits with no "
-            "leading zero, as in 1000.50, and put text in quotes"
+            "leading zero, as in 1000.50, a switch as true or false, and text in quotes"
         )
     return text

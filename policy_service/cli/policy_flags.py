@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from policy_service.cli.options import duration
 
 _LIMIT = re.compile(r"([^/]+?)(x?)/([^/]+)(/domain)?")
+_WHOLE = "Repeat it to give the whole list."
 
 
 class Flag(NamedTuple):
@@ -56,7 +57,7 @@ FLAGS = {
     "allowed_domains": Flag(
         "--domain",
         "HOST",
-        "A host, host:port, '*.example.com' or '*'. Repeat it to give the whole list.",
+        f"A host, host:port, '*.example.com' or '*'. {_WHOLE}",
         repeats=True,
         removable=False,
     ),
@@ -65,14 +66,14 @@ FLAGS = {
     "limits": Flag(
         "--limit",
         "MOST/WINDOW",
-        "20/7d, 500/month, 90/lifetime, 100x/1h (purchases) or 2/day/domain. Repeatable.",
+        f"20/7d, 500/month, 90/lifetime, 100x/1h (purchases) or 2/day/domain. {_WHOLE}",
         _limit,
         repeats=True,
     ),
-    "blocked_domains": Flag("--block", "HOST", "Denied even if allowed. Repeatable.", repeats=True),
-    "allowed_payees": Flag("--payee", "ADDRESS", "Pay only these. Repeatable.", repeats=True),
-    "allowed_networks": Flag("--network", "NAME", "Pay only on these. Repeatable.", repeats=True),
-    "allowed_assets": Flag("--asset", "ADDRESS", "Pay only in these. Repeatable.", repeats=True),
+    "blocked_domains": Flag("--block", "HOST", f"Denied even if allowed. {_WHOLE}", repeats=True),
+    "allowed_payees": Flag("--payee", "ADDRESS", f"Pay only these. {_WHOLE}", repeats=True),
+    "allowed_networks": Flag("--network", "NAME", f"Pay only on these. {_WHOLE}", repeats=True),
+    "allowed_assets": Flag("--asset", "ADDRESS", f"Pay only in these. {_WHOLE}", repeats=True),
     "max_validity_s": Flag("--max-validity", "SPAN", "How long x402 terms may last.", _seconds),
     "expires_at": Flag("--expires", "TIME", "Deny from this time, or in 12h or 7d.", _expiry),
     "repeat_brake": Flag("--max-repeats", "N/WINDOW", "Of the same purchase: 3/10m.", _brake),

@@ -3,9 +3,8 @@
 from policy_service.audit.backtest import backtest
 from policy_service.gate.access import READERS, reading
 from policy_service.gate.account import AccountView
-from policy_service.gate.policies import drafted
 from policy_service.gate.refusals import Conflict
-from policy_service.rules.drafting import changed_policy
+from policy_service.rules.drafting import changed_policy, credential_draft
 from policy_service.store import entries
 from spendgate.models import AccountBacktestInput, AccountPolicy, Backtest, BacktestInput
 
@@ -15,7 +14,7 @@ MOST_ENTRIES = 50_000
 @reading(READERS)
 def backtest_spend_policy(account: AccountView, id_or_name: str, wanted: BacktestInput) -> Backtest:
     credential = account.credential(id_or_name)
-    draft = drafted(credential, credential.policy, wanted.change)
+    draft = credential_draft(credential.policy, wanted.change, whole=False)
     # Only a shared policy lets one credential's spending bear on another's.
     only = credential.id if account.state.policy_version is None else None
     history = _history(account, only)

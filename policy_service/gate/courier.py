@@ -4,7 +4,8 @@ import asyncio
 import html
 import json
 import logging
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pydantic_core import to_json
@@ -32,7 +33,7 @@ async def deliver_alerts(gate: "GateService") -> None:
     async with asyncio.TaskGroup() as group:
         while True:
             await asyncio.sleep(_LOOK_EVERY_S)
-            with suppress(Unavailable):
+            with _outliving_errors():
                 for account_id in await gate.read(
                     lambda tx: alerts.accounts_with_due(tx, int(gate.now_s(tx)))
                 ):
@@ -43,6 +44,17 @@ async def deliver_alerts(gate: "GateService") -> None:
                         task = group.create_task(_attempt(gate, *leased))
                         in_flight.add(task)
                         task.add_done_callback(in_flight.discard)
+
+
+@contextmanager
+def _outliving_errors() -> Iterator[None]:
+    """Nothing starts the courier again, so no error may end it."""
+    try:
+        yield
+    except Unavailable:
+        pass  # whoever raised it has logged why
+    except Exception:
+        logger.exception("The outbox could not be worked on")
 
 
 async def _attempt(
@@ -56,7 +68,7 @@ async def _attempt(
         error = str(failure) if expected else type(failure).__name__
         metrics.FAILED_ALERTS.inc()
         logger.warning("Alert %s did not reach %s: %s", alert.id, to.id, error)
-    with suppress(Unavailable):  # its lease will end, and it will be sent again
+    with _outliving_errors():  # its lease will end, and it will be sent again
         await gate.run(itself(alert.account_id), record_attempt, alert.number, error)
 
 

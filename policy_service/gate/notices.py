@@ -107,15 +107,21 @@ def _of_budget(account: AccountWriter, decision: Decision, usage: Usage, exhaust
         until_s = max(until_s, account.now_s + HOUR_S)
     # The maxima are in the name, so that a raised cap can warn again.
     name = f"{usage.scope} {limit.label} {limit.max_micros} {limit.max_count}"
-    warning = first_in_a_while(account, f"{name} warning", until_s)
-    if not (first_in_a_while(account, f"{name} exhausted", until_s) if exhausted else warning):
+    if _percent(usage) < _WARN_AT_PERCENT:
+        # Most of the budget may be left, and its own alerts must still come.
+        verb, stages = "was denied a purchase that does not fit", ["short"]
+    elif exhausted:
+        verb, stages = "has reached", ["warning", "exhausted"]
+    else:
+        verb, stages = f"has passed {_WARN_AT_PERCENT}% of", ["warning"]
+    is_first = [first_in_a_while(account, f"{name} {stage}", until_s) for stage in stages]
+    if not is_first[-1]:
         return
     used = []
     if limit.max_micros is not None:
         used.append(f"{show(usage.micros, currency)} of {show(limit.max_micros, currency)}")
     if limit.max_count is not None:
         used.append(f"{usage.purchases:,} of {limit.max_count:,} purchases")
-    verb = "has reached" if exhausted else f"has passed {_WARN_AT_PERCENT}% of"
     message = f"{credential.name} {verb} the {usage.label()}: {' and '.join(used)}."
     data = {
         **about(credential),

@@ -7,11 +7,10 @@ from policy_service.gate.account import AccountView, AccountWriter, moment
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict, NotFound
 from policy_service.gate.stops import refuse_if_revoked
-from policy_service.rules.drafting import changed_policy
+from policy_service.rules.drafting import changed_policy, credential_draft
 from policy_service.rules.state import Credential
 from policy_service.store import entries
 from spendgate import jws
-from spendgate.errors import InvalidInput
 from spendgate.models import (
     AccountPolicy,
     AccountPolicyChange,
@@ -28,33 +27,22 @@ from spendgate.models.policy import SharedChange
 
 @sequenced(Lane.CONTROL, OWNER)
 def set_spend_policy(account: AccountWriter, id_or_name: str, whole: PolicyInput) -> PolicyVersion:
-    return _change(account, account.credential(id_or_name), None, whole)
+    return _change(account, account.credential(id_or_name), whole, whole=True)
 
 
 @sequenced(Lane.CONTROL, OWNER)
 def change_spend_policy(
     account: AccountWriter, id_or_name: str, change: PolicyChange
 ) -> PolicyVersion:
-    credential = account.credential(id_or_name)
-    return _change(account, credential, credential.policy, change)
+    return _change(account, account.credential(id_or_name), change, whole=False)
 
 
 def _change(
-    account: AccountWriter, credential: Credential, base: Policy | None, change: PolicyChange
+    account: AccountWriter, credential: Credential, change: PolicyChange, *, whole: bool
 ) -> PolicyVersion:
     refuse_if_revoked(credential)
     _check_version(change, credential.policy_version)
-    return record(account, credential, drafted(credential, base, change))
-
-
-def drafted(credential: Credential, base: Policy | None, change: PolicyChange) -> Policy:
-    policy = changed_policy(Policy, base, change)
-    if credential.rules is not None and policy.currency != credential.rules.currency:
-        kept = credential.rules.currency
-        raise InvalidInput(
-            ("currency", f"must stay {kept}; another currency needs a new credential")
-        )
-    return policy
+    return record(account, credential, credential_draft(credential.policy, change, whole=whole))
 
 
 def _check_version(change: SharedChange, current: int | None) -> None:

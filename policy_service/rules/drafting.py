@@ -14,7 +14,7 @@ from spendgate import money
 from spendgate.errors import InvalidInput
 from spendgate.models import AccountPolicy, Limit, Policy
 from spendgate.models.fields import parse_field
-from spendgate.models.policy import Brake, LimitInput, SharedChange
+from spendgate.models.policy import Brake, LimitInput, PolicyChange, SharedChange
 
 AnyPolicy = TypeVar("AnyPolicy", Policy, AccountPolicy)
 
@@ -39,7 +39,30 @@ def changed_policy(
         if field.is_required() and fields.get(name) is None:
             mend = f"in major units or as {name}_minor" if name in _AMOUNTS else '["*"] allows any'
             raise InvalidInput((name, f"is required; {mend}"))
+    if kind is AccountPolicy and base is not None and currency != base.currency:
+        _refuse_kept_amounts(base, named)
     return kind(**fields)
+
+
+def credential_draft(present: Policy | None, change: PolicyChange, *, whole: bool) -> Policy:
+    """What would follow a credential's `present` policy."""
+    policy = changed_policy(Policy, None if whole else present, change)
+    if present is not None and policy.currency != present.currency:
+        raise InvalidInput(
+            ("currency", f"must stay {present.currency}; another currency needs a new credential")
+        )
+    return policy
+
+
+def _refuse_kept_amounts(base: AccountPolicy, named: Mapping[str, Any]) -> None:
+    """Or a cap of 5,000 yen would become one of 5,000 dollars."""
+    amounts = {
+        "daily_max": base.daily_max,
+        "limits": any(limit.max for limit in base.limits or ()),
+    }
+    for name, has_amount in amounts.items():
+        if has_amount and name not in named and f"{name}_minor" not in named:
+            raise InvalidInput((name, f"is in {base.currency}; give it again in the new currency"))
 
 
 def _normal(name: str, value: Any, currency: str) -> Any:

@@ -1,5 +1,6 @@
 import asyncio
 import ssl
+import time
 from collections import Counter
 from ipaddress import ip_address, ip_network
 
@@ -91,6 +92,41 @@ def test_a_storm_of_denials_makes_one_alert(account, destination, purchase, expe
     for _ in range(60):
         agent.ask(**purchase)
     assert raised(account) == expected
+
+
+def test_one_dear_purchase_does_not_silence_a_budget(account, destination):
+    agent = account.agent("shopper", per_tx_max_minor=500)
+    for amount in ("0.01", "5", "5", "3.99", "1", "5"):
+        agent.ask(amount=amount)
+    assert [each.message for each in account.owner.alert_deliveries()][::-1] == [
+        "shopper was denied a purchase that does not fit the daily cap: 0.01 USD of 5.00 USD.",
+        "shopper has passed 80% of the daily cap: 4.00 USD of 5.00 USD.",
+        "shopper has reached the daily cap: 5.00 USD of 5.00 USD.",
+    ]
+
+
+def test_a_slow_receiver_has_the_whole_time_to_answer(receiver, monkeypatch):
+    monkeypatch.setattr(webhooks, "TIMEOUT_S", 2.5)
+    webhooks._tls()
+
+    class Slowly(receiver.RequestHandlerClass):
+        def send_response(self, *args):
+            time.sleep(1.3)
+            super().send_response(*args)
+
+    receiver.RequestHandlerClass = Slowly
+    asyncio.run(webhooks.send(receiver.url, webhooks.new_secret(), "msg_1", b"{}", 0, LOOPBACK))
+    assert receiver.events() == [{}]
+
+
+def test_an_error_in_one_look_does_not_end_delivery(account, receiver, destination, monkeypatch):
+    def fail(*_):
+        monkeypatch.undo()
+        raise RuntimeError("unforeseen")
+
+    monkeypatch.setattr("policy_service.store.alerts.accounts_with_due", fail)
+    account.owner.freeze()
+    eventually(receiver.events, within_s=8)
 
 
 def test_a_budget_alerts_again_in_its_next_window(account, destination, clock):

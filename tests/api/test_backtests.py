@@ -68,3 +68,30 @@ def test_a_long_history_is_left_to_the_command(agent, account, monkeypatch, shar
     monkeypatch.setattr("policy_service.gate.backtests.MOST_ENTRIES", 5)
     with pytest.raises(RequestRefused, match="spendgate policy backtest"):
         account.owner.backtest(None if shared else agent.id, currency="USD")
+
+
+def test_a_purchase_that_waited_for_approval_counts_once(account, clock):
+    agent = account.agent(approval_above="0.5", daily_max_minor=200)
+    for _ in range(2):
+        (approval_id,) = {agent.ask().json()["approval_id"] for _ in range(3)}
+        clock.advance(120)
+        account.owner.approve(approval_id)
+        receipt_id = agent.ask().json()["receipt_id"]
+    account.owner.release(receipt_id)
+    assert [agent.codes(amount="0.5") for _ in range(3)] == [[], [], ["daily_cap_exceeded"]]
+    assert summary(account.owner.backtest(agent.id)) == (11, {}, {})
+    assert summary(account.owner.backtest(agent.id, approval_above=None)) == (
+        5,
+        {},
+        {"USD": "2.00"},
+    )
+
+
+def test_a_rejection_that_a_draft_prolongs_is_not_overturned(account, clock):
+    agent = account.agent(approval_above="0.5", approval_ttl_s=60)
+    account.owner.reject(agent.ask().json()["approval_id"])
+    clock.advance(61)
+    account.owner.approve(agent.ask().json()["approval_id"])
+    assert agent.codes() == []
+    changes = account.owner.backtest(agent.id, approval_ttl_s=3600).changes
+    assert [change.reasons for change in changes] == [["approval_rejected"]]

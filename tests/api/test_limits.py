@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from spendgate import RequestRefused
 from tests.api.checks import claims_of, ok, problem
 from tests.support.gates import POLICY, PURCHASE
 from tests.support.terms import TERMS, offer
@@ -119,3 +120,13 @@ def test_a_dry_run_records_nothing_and_cannot_pass_for_an_allow(agent):
     assert (reply["obstacles"], reply["remaining"], agent.account.size()) == ([], "4.00", size)
     with pytest.raises(TypeError, match="no leave to pay"):
         bool(agent.sdk().check_spend(**PURCHASE))
+
+
+def test_an_accounts_amounts_do_not_pass_into_another_currency(account):
+    limits = [{"window": "7d", "max": 9000}]
+    account.owner.set_account_policy(currency="JPY", daily_max=5000, limits=limits)
+    for named, kept in [({}, "daily_max"), ({"daily_max": 50}, "limits")]:
+        with pytest.raises(RequestRefused, match=f"{kept}: is in JPY"):
+            account.owner.change_account_policy(currency="USD", **named)
+    changed = account.owner.change_account_policy(currency="USD", daily_max_minor=5000, limits=None)
+    assert (changed.version, changed.policy.daily_max) == (2, "50.00")

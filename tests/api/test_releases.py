@@ -1,8 +1,10 @@
+from copy import copy
+
 import pytest
 
 from spendgate import RequestRefused
 from tests.api.checks import ok
-from tests.support.gates import PURCHASE
+from tests.support.gates import PURCHASE, ThreadGate
 from tests.support.terms import offer
 
 
@@ -54,3 +56,32 @@ def test_what_cannot_be_released(agent, account):
     assert left(agent) == "4.98"
     account.owner.release(upto.receipt_id, "0.004")
     assert left(agent) == "4.984"
+
+
+def test_a_release_outlives_a_restart(own_gate):
+    account = own_gate.first_account()
+    account.owner.set_account_policy(currency="USD", daily_max=2)
+    agent = account.agent()
+    receipt_id, _ = (ok(agent.ask())["receipt_id"] for _ in range(2))
+    own_gate.clock.advance(7200)
+    account.owner.release(receipt_id)
+    own_gate.stop()
+    own_gate.start()
+    assert own_gate.first_account().owner.release(receipt_id).changed is False
+    assert [agent.codes(), agent.codes()] == [[], ["account_limit_exceeded"]]
+
+
+def test_another_replica_sees_releases_and_approvals_once(tmp_path, postgres):
+    where = {"path": tmp_path / "gate", "database_url": postgres.new_database()}
+    with ThreadGate(**where) as first, ThreadGate(**where) as second:
+        here, there = first.first_account(), second.first_account()
+        agent = here.agent(approval_above="0.5", daily_max_minor=200)
+        twin = copy(agent)
+        twin.account = there
+        there.owner.approve(agent.ask().json()["approval_id"])
+        assert twin.sdk().check_spend(**PURCHASE).obstacles == []
+        receipt_id = ok(agent.ask())["receipt_id"]
+        assert twin.codes() == ["approval_required"]
+        assert [each.owner.release(receipt_id).changed for each in (here, there)] == [True, False]
+        answers = [each.codes(amount="0.5") for each in (twin, agent) * 3]
+        assert answers == [[]] * 4 + [["daily_cap_exceeded"]] * 2

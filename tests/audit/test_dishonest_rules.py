@@ -63,3 +63,17 @@ def test_a_brake_that_is_ignored_or_invented(honest, allow):
     ledger.then(deny, freeze).verify()
     assert_last_fails(ledger.then(deny, allow), 5, "should have frozen")
     assert_last_fails(ledger.then(freeze), 5, "no brake")
+
+
+@pytest.mark.parametrize("old_shift_s", [(0, 3600), (3600, 3600), (-3600, -3600)])
+def test_an_update_of_time_zone_data_is_not_a_fault(honest, allow, old_shift_s):
+    ledger, allow = under(honest, allow, timezone="Europe/London")
+    start_s = allow["iat"] - 12 * 3600
+    now_s = [start_s, start_s + 86400]
+    old_s = [bound_s + shift_s for bound_s, shift_s in zip(now_s, old_shift_s, strict=True)]
+    old, new = (allow | {"calendar": {"day Europe/London": each}} for each in (old_s, now_s))
+    assert ledger.then(old, new).verify().allows == 7
+    if old_shift_s[0]:
+        assert_last_fails(ledger.then(new, old), 5, "impossible")
+    else:
+        assert ledger.then(new, old).verify().allows == 7

@@ -83,3 +83,8 @@ def test_alerts(as_owner):
     assert "pending" in as_owner("alert", "log").out
     assert as_owner("alert", "remove", listed["destination_id"]).code == 0
     assert "its destination was removed" in as_owner("alert", "log").out
+
+
+def test_a_backtest_refuses_a_currency_that_could_not_be_set(as_owner, agent):
+    ran = as_owner("policy", "backtest", agent.name, "--currency", "EUR")
+    assert (ran.code, "--currency: must stay USD" in ran.err) == (2, True)

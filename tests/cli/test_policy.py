@@ -110,7 +110,17 @@ BAD_FILES = [
         for text in ("010", "1_000", "1:30", "0x10", "no", ".inf", "1_0.5")
     ),
     ("p.yaml", YAML.replace("0.29", "1,000"), "per_tx_max: must be digits"),
-    ("p.yaml", YAML.replace("0.29", ""), "per_tx_max: is required"),
+    ("p.yaml", YAML.replace("0.29", ""), "line 2: per_tx_max: has no value"),
+    ("p.yaml", YAML + "allowed_payees:\n#  - 0x1\n", "line 7: allowed_payees: has no value"),
+    ("p.yaml", YAML + "approval_above:\n", "line 7: approval_above: has no value"),
+    ("p.yaml", YAML + "limits: [{per_domain: yes}]", "line 7: per_domain: yes is ambiguous"),
+    ("p.yaml", YAML.replace("  - api", "\t- api"), "line 5: has a tab"),
+    ("p.yaml", YAML.replace(": USD", ":\xa0USD"), "line 1: has a no-break space"),
+    ("p.yaml", f"```yaml\n{YAML}```", "line 1: remove the ``` lines"),
+    ("p.json", f"```json\n{JSON}```", "line 1: remove the ``` lines"),
+    ("p.json", "// caps\n" + JSON, "line 1: JSON has no comments"),
+    ("p.json", JSON.replace("]", "],"), "line 5: remove the comma"),
+    ("p.json", " \n", "must hold a policy's fields"),
     ("p.yaml", YAML.replace("api.example.com", "no"), "line 5: allowed_domains: no is ambiguous"),
     ("p.yaml", YAML.replace('"', ""), "line 6: put quotes around"),
     ("p.yaml", YAML.replace('"*.example.org"', "*"), "line 6: put quotes around"),
@@ -142,3 +152,14 @@ def test_a_bad_file_is_refused_by_name_and_field(account, as_owner, tmp_path, na
     assert ran.code == 2
     assert f"{tmp_path / name}: {cause}" in ran.err
     assert list(account.owner.credentials()) == []
+
+
+def test_yaml_takes_a_bare_address_and_true_in_any_case(as_owner, agent, tmp_path):
+    payee = "0x" + "1A" * 20
+    more = f"allowed_payees: [{payee}]\nlimits: [{{window: 1h, max: 1, per_domain: True}}]\n"
+    (tmp_path / "p.yaml").write_text(YAML + more + "timezone: null\n")
+    saved = as_owner("policy", "set", "shopper", "--file", tmp_path / "p.yaml", "--json").json()
+    assert saved["policy"] == IN_THE_FILES | {
+        "allowed_payees": [payee.lower()],
+        "limits": [{"window": "1h", "max": "1.00", "per_domain": True}],
+    }
