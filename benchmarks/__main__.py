@@ -1,16 +1,19 @@
 import os
 import platform
+import resource
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import audit, decisions, guard, history, rules
+from benchmarks import audit, decisions, guard, history, overload, postgres, rules
 from benchmarks.report import Report
 
 BENCHMARKS = {
     "decisions": decisions.run,
     "history": history.run,
     "rules": rules.run,
+    "postgres": postgres.run,
+    "overload": overload.run,
     "guard": guard.run,
     "audit": audit.run,
 }
@@ -21,6 +24,8 @@ def main(names: list[str]) -> int:
         sys.exit(f"Unknown benchmark {', '.join(unknown)}. Choose from {', '.join(BENCHMARKS)}.")
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     report = Report()
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # Beside the code, since /tmp may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(prefix=".run-", dir=Path(__file__).parent) as scratch:
         for name in names or BENCHMARKS:

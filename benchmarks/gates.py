@@ -15,11 +15,11 @@ from typing import Any
 import psutil
 
 from benchmarks import wrk
-from policy_service.folder import DataFolder
+from policy_service.folder import DataFolder, Given
 from policy_service.gate.credentials import issue_agent_credential
 from policy_service.gate.startup import open_gate
 from spendgate import Owner
-from spendgate.models import CredentialInput, SpendRequest
+from spendgate.models import AccountSummary, CredentialInput, Page, SpendRequest
 
 SPENDGATE = str(Path(sys.executable).with_name("spendgate"))
 POLICY = {
@@ -41,20 +41,30 @@ class Prepared:
 
 
 def prepare(
-    path: Path, credentials: int, decisions: int = 0, policy: Mapping[str, Any] = POLICY
+    path: Path,
+    credentials: int,
+    decisions: int = 0,
+    policy: Mapping[str, Any] = POLICY,
+    accounts: int = 1,
+    database_url: str | None = None,
 ) -> Prepared:
     """Run the gate's own operations, without HTTP, on a clock that spreads them over 20 hours."""
-    folder = DataFolder(path)
+    folder = DataFolder(path, Given(database_url))
     now_s = time.time() - _HISTORY_SPAN_S - 60
 
     async def fill() -> list[str]:
         nonlocal now_s
         async with open_gate(folder, "operator", lambda: now_s) as gate:
             owner = await gate.authenticate(folder.owner_key.read_text().strip())
-            keys = []
+            operator, owners, keys = await gate.authenticate("operator"), [owner], []
+            for number in range(1, accounts):
+                issued = await gate.create_account(operator, f"account{number}")
+                owners.append(await gate.authenticate(issued.key))
             for number in range(credentials):
                 wanted = CredentialInput.model_validate({"name": f"a{number}", "policy": policy})
-                keys.append((await gate.run(owner, issue_agent_credential, wanted)).key)
+                keys.append(
+                    (await gate.run(owners[number % accounts], issue_agent_credential, wanted)).key
+                )
             agents = [await gate.authenticate(key) for key in keys]
             for start in range(0, decisions, _BATCH):
                 numbers = range(start, min(start + _BATCH, decisions))
@@ -86,19 +96,29 @@ def copy_of(prepared: Prepared, path: Path) -> Prepared:
 
 
 class ServingGate:
-    def __init__(self, prepared: Prepared, url: str, process: psutil.Process, owner: Owner) -> None:
-        self.url, self.process, self.owner = url, process, owner
+    def __init__(
+        self, prepared: Prepared, url: str, process: psutil.Process, owner: Owner, operator: Owner
+    ) -> None:
+        self.url, self.process, self.owner, self._operator = url, process, owner, operator
         body = {**PURCHASE, "idempotency_key": wrk.NEW_KEY}
         self._requests = wrk.write_requests(
             prepared.folder.path / "requests.tsv", ((key, body) for key in prepared.agent_keys)
         )
 
+    def entries(self) -> int:
+        listed = self._operator.request("GET", "/v1/operator/accounts", Page[AccountSummary])
+        return sum(account.ledger_size for account in listed.items)
+
+    def flood(self, connections: int, seconds: int) -> wrk.Load:
+        url = f"{self.url}/v1/authorize_spend"
+        return wrk.drive(url, self._requests, connections, seconds, all_allowed=False)
+
     def drive(self, connections: int, seconds: int) -> wrk.Load:
         """Fails unless the ledger grew by the number of replies."""
-        before = self.owner.account().ledger_size
+        before = self.entries()
         load = wrk.drive(f"{self.url}/v1/authorize_spend", self._requests, connections, seconds)
         time.sleep(0.3)
-        grown = self.owner.account().ledger_size - before
+        grown = self.entries() - before
         # wrk hangs up on the one request that each connection has in flight at the end.
         if not load.replies <= grown <= load.replies + connections:
             raise RuntimeError(f"{load.replies} replies, but the ledger grew by {grown}")
@@ -115,15 +135,22 @@ def running(command: list[str]) -> Iterator[psutil.Process]:
 
 
 @contextmanager
-def serve(prepared: Prepared) -> Iterator[ServingGate]:
+def serve(prepared: Prepared, *options: str) -> Iterator[ServingGate]:
     folder = prepared.folder
-    with running([SPENDGATE, "serve", "--data-dir", str(folder.path), "--port", "0"]) as process:
+    if url := folder.given.database_url:
+        options += ("--database-url", url)
+    with running(
+        [SPENDGATE, "serve", "--data-dir", str(folder.path), "--port", "0", *options]
+    ) as process:
         while (serving := folder.serving()) is None:
             if process.status() == psutil.STATUS_ZOMBIE:
                 raise RuntimeError("the gate did not start")
             time.sleep(0.01)
-        with Owner(serving.url, folder.owner_key.read_text()) as owner:
-            yield ServingGate(prepared, serving.url, process, owner)
+        with (
+            Owner(serving.url, folder.owner_key.read_text()) as owner,
+            Owner(serving.url, serving.operator_key) as operator,
+        ):
+            yield ServingGate(prepared, serving.url, process, owner, operator)
 
 
 def peak_memory_mb(pid: int) -> float:

@@ -34,14 +34,15 @@ def write_requests(path: Path, requests: Iterable[tuple[str, object]]) -> Path:
     return path
 
 
-def drive(url: str, requests: Path, connections: int, seconds: int) -> Load:
-    """Fails unless every reply was a 2xx."""
+def drive(
+    url: str, requests: Path, connections: int, seconds: int, *, all_allowed: bool = True
+) -> Load:
     script = Path(__file__).with_name("wrk.lua")
     command = [tool("wrk", "Debian: wrk"), "-t1", f"-c{connections}", f"-d{seconds}s"]
     command += ["--timeout", "10s", "-s", str(script), url, "--", str(requests)]
     output = subprocess.check_output([*command, secrets.token_hex(8)], text=True)
     replies, duration_us, median_us, p99_us, refused, broken = map(int, output.split()[-6:])
-    if refused or broken or not replies:
+    if (all_allowed and (refused or broken)) or not replies:
         raise RuntimeError(f"{url}: {refused} replies were not 2xx, and {broken} never came")
     return Load(replies, replies / duration_us * 1e6, median_us / 1000, p99_us / 1000)
 

@@ -20,7 +20,7 @@ from prometheus_client import start_http_server
 from starlette.routing import Route
 
 from policy_service.api.app import GateApp
-from policy_service.api.protocol import GateProtocol
+from policy_service.api.shortcut import ShortcutProtocol
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate import metrics
 from policy_service.gate.startup import Clock, open_gate
@@ -76,7 +76,7 @@ class Server(uvicorn.Server):
         config = uvicorn.Config(
             self._app,
             lifespan="off",
-            http=GateProtocol,
+            http=ShortcutProtocol,
             ws="none",
             log_config=None,
             access_log=False,  # the ledger is the record
@@ -102,7 +102,7 @@ class Server(uvicorn.Server):
             given = self._given_doors
             operator_key = given.serving.operator_key if given else new_operator_key()
             async with open_gate(self._folder, operator_key, self._clock, self._settings) as gate:
-                self._app.state.gate = gate
+                self._app.gate = gate
                 self._doors = given or stack.enter_context(
                     open_doors(self._listening, operator_key)
                 )
@@ -117,7 +117,9 @@ class Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
         if plain := self._doors.for_commands:
-            protocol = partial(GateProtocol, self.config, self.server_state, self.lifespan.state)
+            protocol = partial(
+                ShortcutProtocol, self.config, self.server_state, self.lifespan.state
+            )
             self.servers.append(
                 await asyncio.get_running_loop().create_server(protocol, sock=plain)
             )

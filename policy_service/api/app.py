@@ -50,7 +50,8 @@ _METHODS = ("DELETE", "GET", "HEAD", "PATCH", "POST", "PUT")
 
 
 class GateApp(FastAPI):
-    """Set `state.gate` before serving."""
+    gate: GateService
+    """Set it before serving."""
 
     def __init__(self) -> None:
         super().__init__(
@@ -69,8 +70,7 @@ class GateApp(FastAPI):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("path") == spending.AUTHORIZE_PATH and scope.get("method") == "POST":
-            gate: GateService = self.state.gate
-            await spending.serve_authorize_spend(gate, scope, receive, send)
+            await spending.serve_authorize_spend(self.gate, scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
 

@@ -20,7 +20,7 @@ _ROUTING_DETAILS = {
 }
 
 
-def problem_for(error: Exception) -> Response:
+def problem_for(error: BaseException) -> Response:
     if isinstance(error, RequestValidationError):
         # Each location starts with "body", "query" or "path", which callers do not think in.
         error = InvalidInput.from_pydantic({**e, "loc": e["loc"][1:]} for e in error.errors())

@@ -37,6 +37,11 @@ class _JoiningTransport:
             self._head += data
             self._flush()
 
+    def write_now(self, data: bytes) -> None:
+        if self._head is not None:
+            self._flush()
+        self._transport.write(data)
+
     def _flush(self) -> None:
         data, self._head = self._head, None
         if data and not self._transport.is_closing():
@@ -81,6 +86,7 @@ class GateProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
         joining: Any = _JoiningTransport(transport, self.loop)
         super().connection_made(joining)
+        self.write_now = joining.write_now
         self._pace = _paces.setdefault(self.loop, _Pace())
         self._held = b""
         self._receiving = self._in_body = False
@@ -126,9 +132,12 @@ class GateProtocol(HttpToolsProtocol):
         self._in_body = True
         super().on_headers_complete()
 
-    def on_message_complete(self) -> None:
+    def received_whole(self) -> None:
         self._receiving, self._in_body, self._received_bytes = False, False, 0
         self._stop_waiting()
+
+    def on_message_complete(self) -> None:
+        self.received_whole()
         super().on_message_complete()
         if self.cycle is not None and self.cycle.response_complete:
             self._await_rest()  # its body came after the reply, and called off the idle time-out

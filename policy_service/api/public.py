@@ -19,7 +19,7 @@ class Health(BaseModel):
 @router.get("/.well-known/jwks.json", operation_id="get_key_set", responses=problems(503))
 async def get_key_set(request: Request) -> KeySet:
     """The public keys that verify receipts, entries and checkpoints. The first is in use."""
-    gate: GateService = request.app.state.gate
+    gate: GateService = request.app.gate
     return await gate.key_set()
 
 
@@ -32,6 +32,6 @@ async def check_health() -> Health:
 @router.get("/readyz", operation_id="check_ready", responses=problems(503))
 async def check_ready(request: Request) -> Health:
     """The gate holds its signing key, and its database answers and takes writes."""
-    gate: GateService = request.app.state.gate
+    gate: GateService = request.app.gate
     await gate.check_ready()
     return Health(status="ok")

@@ -85,7 +85,7 @@ async def _admit(
     original: Request,
 ) -> Response:
     """Check the key and its role before spending anything on the body."""
-    gate: GateService = original.app.state.gate
+    gate: GateService = original.app.gate
     caller = await gate.authenticate(bearer_key(original.headers.get("authorization", "")))
     operation.permit(caller)
     # Ignoring one would let `unfreeze?credential=x` lift the account's freeze. Stops go through.

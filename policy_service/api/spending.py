@@ -1,5 +1,6 @@
 """An agent's routes."""
 
+import asyncio
 from typing import Annotated
 
 from fastapi import Header
@@ -9,6 +10,7 @@ from policy_service.api.incoming import bearer_key, parse_json, read_body
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
 from policy_service.api.routing import OperationRouter, Through, problems
 from policy_service.gate import budgets, spending
+from policy_service.gate.access import Caller
 from policy_service.gate.service import GateService
 from spendgate.errors import InvalidInput
 from spendgate.models import Budget, SpendCheck, SpendReply, SpendRequest
@@ -49,23 +51,19 @@ async def serve_authorize_spend(
     """The hot route, as plain ASGI: FastAPI's layers would cost more than the decision does."""
     headers = dict(scope["headers"])
     try:
-        key = bearer_key(headers.get(b"authorization", b"").decode("latin-1"))
-        caller = await gate.authenticate(key)
+        caller = await gate.authenticate(key_in(headers))
         spending.authorize_spend.permit(caller)
-        request = validated(SpendRequest, parse_json(await read_body(receive)))
-        if b"idempotency-key" in headers:
-            _take_key_from_header(request, headers[b"idempotency-key"].decode("latin-1"))
-        reply = await gate.authorize_spend(caller, request)
+        reply = await ask(gate, caller, headers, await read_body(receive))
     except Exception as error:
         await problem_for(error)(scope, receive, send)
         if isinstance(error, EXPECTED_ERRORS):
             return
         raise  # for the server to log
-    body = reply.__pydantic_serializer__.to_json(reply)
+    status, body = status_and_body(reply)
     await send(
         {
             "type": "http.response.start",
-            "status": 200 if reply.decision == "allow" else 403,
+            "status": status,
             "headers": [
                 (b"content-type", b"application/json"),
                 (b"content-length", b"%d" % len(body)),
@@ -73,6 +71,23 @@ async def serve_authorize_spend(
         }
     )
     await send({"type": "http.response.body", "body": body})
+
+
+def key_in(headers: dict[bytes, bytes]) -> str:
+    return bearer_key(headers.get(b"authorization", b"").decode("latin-1"))
+
+
+def ask(
+    gate: GateService, caller: Caller, headers: dict[bytes, bytes], body: bytes
+) -> asyncio.Future[SpendReply]:
+    request = validated(SpendRequest, parse_json(body))
+    if b"idempotency-key" in headers:
+        _take_key_from_header(request, headers[b"idempotency-key"].decode("latin-1"))
+    return gate.authorize_spend(caller, request)
+
+
+def status_and_body(reply: SpendReply) -> tuple[int, bytes]:
+    return 200 if reply.decision == "allow" else 403, reply.__pydantic_serializer__.to_json(reply)
 
 
 def _take_key_from_header(request: SpendRequest, value: str) -> None:

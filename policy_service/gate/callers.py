@@ -28,6 +28,9 @@ class Callers:
         self._asked: dict[bytes, list[asyncio.Future[Caller | None]]] = {}
         self._looking: asyncio.Task[None] | None = None
 
+    def known(self, secret: str) -> Caller | None:
+        return self._known.get(hash_secret(secret))
+
     async def holder_of(self, secret: str) -> Caller:
         digest = hash_secret(secret)
         if caller := self._known.get(digest):

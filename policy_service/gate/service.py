@@ -59,7 +59,7 @@ class GateService:
         )
         self._settler = Settler(database, self._host, self.now_s)
         self._sequencer = Sequencer(self._settler, shared=database.shared)
-        self._callers = Callers(operator_key, self._look_up_keys)
+        self.callers = Callers(operator_key, self._look_up_keys)
         metrics.WAITING.set_function(lambda: self._sequencer.waiting.decisions)
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
         # A thread apart, so that a stop's key is never checked behind a queue of slow reads.
@@ -82,7 +82,7 @@ class GateService:
             self._key_reader.shutdown()
 
     def authenticate(self, secret: str) -> Coroutine[None, None, Caller]:
-        return self._callers.holder_of(secret)
+        return self.callers.holder_of(secret)
 
     async def _look_up_keys(self, hashes: list[bytes]) -> dict[bytes, Values]:
         return await self.read(lambda tx: stored_secrets.live_keys(tx, hashes), self._key_reader)
@@ -103,7 +103,7 @@ class GateService:
             return await self.read(lambda tx: call(self._view(tx, caller)))
         result: Result = await self._sequencer.submit(caller, operation.lane, call)
         if operation.name in _ENDING_KEYS:
-            self._callers.forget(caller.account_id)
+            self.callers.forget(caller.account_id)
         return result
 
     async def stop(

@@ -47,7 +47,7 @@ class McpDoor:
         self._loading: asyncio.Task[_Serve] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        gate: GateService = scope["app"].state.gate
+        gate: GateService = scope["app"].gate
         caller = await gate.authenticate(bearer_key(Headers(scope=scope).get("authorization", "")))
         body = await read_body(receive)
         if self._loading is None:
