@@ -2302,6 +2302,816 @@ paths:
       - key: []
       x-roles:
       - owner
+  /v1/runs:
+    post:
+      tags:
+      - Runs
+      summary: Start Run
+      description: Record that a run begins. Under a freeze or a revocation it must not.
+      operationId: start_run
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RunInput'
+            examples:
+              nightly:
+                value:
+                  label: nightly
+                  remote_control: true
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Orders'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+    get:
+      tags:
+      - Runs
+      summary: List Runs
+      description: The account's latest 100,000 runs, newest first.
+      operationId: list_runs
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: live
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only those that have not ended.
+          default: false
+          title: Live
+        description: Only those that have not ended.
+      - name: credential
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Credential
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Run_'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/runs/{run_id}/report:
+    post:
+      tags:
+      - Runs
+      summary: Report Run
+      description: Say that the run is alive, what it has used, or how it ended.
+      operationId: report_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RunReport'
+            examples:
+              under_way:
+                value:
+                  usage:
+                    model_calls: 12
+                    input_tokens: 48000
+                    cost_usd: '0.31'
+              at_a_limit:
+                value:
+                  tripped: guard_max_runtime
+                  ended: canceled
+                  exit_code: 124
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Orders'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/runs/{run_id}/orders:
+    get:
+      tags:
+      - Runs
+      summary: Get Run Orders
+      description: What the run must do. With `seen` and `wait_s`, the answer waits for a change.
+      operationId: get_run_orders
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      - name: seen
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - run
+            - pause
+            - stop
+            type: string
+          - type: 'null'
+          description: Wait while the order is still this.
+          title: Seen
+        description: Wait while the order is still this.
+      - name: wait_s
+        in: query
+        required: false
+        schema:
+          type: number
+          maximum: 25
+          minimum: 0
+          default: 0
+          title: Wait S
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Orders'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/runs/{run_id}/leases:
+    post:
+      tags:
+      - Runs
+      summary: Take Lease
+      description: Draw on the credential's daily cap on model costs.
+      operationId: take_lease
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LeaseInput'
+            examples:
+              for_a_few_calls:
+                value:
+                  at_least: '0.05'
+                  up_to: '0.25'
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Lease'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '429':
+          description: 'Denied, without a receipt: this credential has been denied too often.'
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/runs/{run_id}/leases/{lease_id}/close:
+    post:
+      tags:
+      - Runs
+      summary: Close Lease
+      description: Say what was used of a lease, and give back the rest. A repeat writes nothing.
+      operationId: close_lease
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      - name: lease_id
+        in: path
+        required: true
+        schema:
+          type: integer
+          title: Lease Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LeaseUse'
+            examples:
+              partly_used:
+                value:
+                  used: '0.04'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClosedLease'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/runs/{run_id}:
+    get:
+      tags:
+      - Runs
+      summary: Get Run
+      description: One run, with its usage and signals.
+      operationId: get_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/runs/{run_id}/pause:
+    post:
+      tags:
+      - Runs
+      summary: Pause Run
+      description: Hold the run's new model calls and checkpoints.
+      operationId: pause_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+  /v1/runs/{run_id}/resume:
+    post:
+      tags:
+      - Runs
+      summary: Resume Run
+      description: Lift a pause.
+      operationId: resume_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/runs/{run_id}/stop:
+    post:
+      tags:
+      - Runs
+      summary: Stop Run
+      description: End the run and its whole process tree.
+      operationId: stop_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
   /v1/alerts/destinations:
     get:
       tags:
@@ -4768,6 +5578,11 @@ components:
           type: array
           title: Usage
           description: Each of its own limits that is not by domain.
+        model_usage:
+          anyOf:
+          - $ref: '#/components/schemas/Usage'
+          - type: 'null'
+          description: Of the daily cap on model costs, if it has one.
       type: object
       required:
       - credential_id
@@ -4779,6 +5594,7 @@ components:
       - spent
       - remaining
       - usage
+      - model_usage
       title: Budget
     ChangedDecision:
       properties:
@@ -4831,6 +5647,16 @@ components:
       - would_be
       - reasons
       title: ChangedDecision
+    ClosedLease:
+      properties:
+        changed:
+          type: boolean
+          title: Changed
+          description: False if it was closed already, and nothing was written.
+      type: object
+      required:
+      - changed
+      title: ClosedLease
     Collectable:
       properties:
         amounts:
@@ -4928,6 +5754,11 @@ components:
           type: array
           title: Usage
           description: Each of its own limits that is not by domain.
+        model_usage:
+          anyOf:
+          - $ref: '#/components/schemas/Usage'
+          - type: 'null'
+          description: Of the daily cap on model costs, if it has one.
         created_at:
           type: string
           format: date-time
@@ -4948,6 +5779,7 @@ components:
       - spent
       - remaining
       - usage
+      - model_usage
       - created_at
       - stop
       title: Credential
@@ -5439,6 +6271,70 @@ components:
       required:
       - keys
       title: KeySet
+    Lease:
+      properties:
+        lease_id:
+          type: integer
+          title: Lease Id
+        amount:
+          type: string
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+          title: Amount
+          examples:
+          - '1.00'
+        valid_for_s:
+          type: integer
+          title: Valid For S
+          description: No call may start on it after this long.
+      type: object
+      required:
+      - lease_id
+      - amount
+      - valid_for_s
+      title: Lease
+      description: Part of the daily cap on model costs. It counts in full until it is closed.
+    LeaseInput:
+      properties:
+        at_least:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          title: At Least
+          description: In US dollars.
+        up_to:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Up To
+          description: More, if the cap has plenty left.
+      additionalProperties: false
+      type: object
+      required:
+      - at_least
+      title: LeaseInput
+    LeaseUse:
+      properties:
+        used:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          title: Used
+          description: In US dollars. It may be more than was leased.
+      additionalProperties: false
+      type: object
+      required:
+      - used
+      title: LeaseUse
     Limit:
       properties:
         window:
@@ -5522,6 +6418,37 @@ components:
       - window
       title: LimitInput
       description: The most that may be spent, or the most purchases, or both, in a window.
+    Orders:
+      properties:
+        run_id:
+          type: string
+          title: Run Id
+        order:
+          type: string
+          enum:
+          - run
+          - pause
+          - stop
+          title: Order
+        code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Code
+          description: 'Why it must stop: `remote_cancel`, `account_frozen`, `credential_frozen`, `credential_revoked`
+            or `key_revoked`.'
+        needs_lease:
+          type: boolean
+          title: Needs Lease
+          description: Whether the policy has a daily cap on model costs.
+      type: object
+      required:
+      - run_id
+      - order
+      - code
+      - needs_lease
+      title: Orders
+      description: What a run must do now.
     Page_AccountPolicyVersion_:
       properties:
         items:
@@ -5702,6 +6629,24 @@ components:
       - items
       - next
       title: Page[PolicyVersion]
+    Page_Run_:
+      properties:
+        items:
+          items:
+            $ref: '#/components/schemas/Run'
+          type: array
+          title: Items
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: The `cursor` of the following page; null at the end.
+      type: object
+      required:
+      - items
+      - next
+      title: Page[Run]
     Policy:
       properties:
         currency:
@@ -5796,6 +6741,14 @@ components:
           - type: integer
           - type: 'null'
           title: Approval Ttl S
+        daily_model_cost_max:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Daily Model Cost Max
       type: object
       required:
       - currency
@@ -5966,6 +6919,17 @@ components:
           - type: 'null'
           title: Approval Above Minor
           description: The same in minor units.
+        daily_model_cost_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Model Cost Max
+          description: The most that a day's model calls may cost, in US dollars, over all the credential's
+            supervised runs.
         approval_ttl_s:
           anyOf:
           - type: integer
@@ -6135,6 +7099,17 @@ components:
           - type: 'null'
           title: Approval Above Minor
           description: The same in minor units.
+        daily_model_cost_max:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Daily Model Cost Max
+          description: The most that a day's model calls may cost, in US dollars, over all the credential's
+            supervised runs.
         approval_ttl_s:
           anyOf:
           - type: integer
@@ -6277,6 +7252,261 @@ components:
       additionalProperties: false
       type: object
       title: ReleaseInput
+    Run:
+      properties:
+        run_id:
+          type: string
+          title: Run Id
+        label:
+          type: string
+          title: Label
+        credential_id:
+          type: string
+          title: Credential Id
+        credential_name:
+          type: string
+          title: Credential Name
+        remote_control:
+          type: boolean
+          title: Remote Control
+        status:
+          anyOf:
+          - type: string
+            enum:
+            - running
+            - paused
+            - stopping
+            - silent
+          - type: string
+            enum:
+            - completed
+            - failed
+            - canceled
+          title: Status
+          description: '`silent`: it has not reported for a minute.'
+        started_at:
+          type: string
+          format: date-time
+          title: Started At
+        seen_at:
+          type: string
+          format: date-time
+          title: Seen At
+        ended_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Ended At
+        runtime_s:
+          type: integer
+          title: Runtime S
+        usual_runtime_s:
+          anyOf:
+          - items:
+              type: integer
+            type: array
+          - type: 'null'
+          title: Usual Runtime S
+          description: The least and most of the last 20 completed runs with this label, from 5 on.
+        exit_code:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Exit Code
+        code:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Code
+          description: The limit that it met, or why it was stopped.
+        stopped_by:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Stopped By
+          description: The id of the key that stopped it, or `gate`.
+        stopped_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Stopped At
+        model_calls:
+          type: integer
+          title: Model Calls
+        input_tokens:
+          type: integer
+          title: Input Tokens
+        output_tokens:
+          type: integer
+          title: Output Tokens
+        cost_usd:
+          anyOf:
+          - type: string
+            pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+            examples:
+            - '1.00'
+          - type: 'null'
+          title: Cost Usd
+          description: Null if nothing was priced.
+        calls_per_minute:
+          type: integer
+          title: Calls Per Minute
+          description: At its peak.
+        cost_usd_per_minute:
+          type: string
+          pattern: ^[0-9]{1,80}(\.[0-9]{1,6})?$
+          title: Cost Usd Per Minute
+          examples:
+          - '1.00'
+        repeats:
+          type: integer
+          title: Repeats
+        signals:
+          items:
+            type: string
+            enum:
+            - long_runtime
+            - call_rate
+            - cost_rate
+            - repeated_tool_call
+          type: array
+          title: Signals
+          description: Each way in which it has looked unusual.
+      type: object
+      required:
+      - run_id
+      - label
+      - credential_id
+      - credential_name
+      - remote_control
+      - status
+      - started_at
+      - seen_at
+      - ended_at
+      - runtime_s
+      - usual_runtime_s
+      - exit_code
+      - code
+      - stopped_by
+      - stopped_at
+      - model_calls
+      - input_tokens
+      - output_tokens
+      - cost_usd
+      - calls_per_minute
+      - cost_usd_per_minute
+      - repeats
+      - signals
+      title: Run
+    RunInput:
+      properties:
+        label:
+          type: string
+          maxLength: 100
+          pattern: ^[^\x00-\x1f\x7f-\x9f]+$
+          title: Label
+          description: Runs with one label are compared with each other.
+        remote_control:
+          type: boolean
+          title: Remote Control
+          description: Whether an owner may pause and stop it. A freeze always ends it.
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - label
+      title: RunInput
+    RunReport:
+      properties:
+        usage:
+          anyOf:
+          - $ref: '#/components/schemas/RunUsage'
+          - type: 'null'
+        tripped:
+          anyOf:
+          - type: string
+            pattern: ^[a-z][a-z0-9_]{0,63}$
+          - type: 'null'
+          title: Tripped
+          description: The limit that it has met, such as `guard_max_runtime`.
+        ended:
+          anyOf:
+          - type: string
+            enum:
+            - completed
+            - failed
+            - canceled
+          - type: 'null'
+          title: Ended
+        exit_code:
+          anyOf:
+          - type: integer
+            exclusiveMaximum: 4294967296.0
+            minimum: -2147483648.0
+          - type: 'null'
+          title: Exit Code
+      additionalProperties: false
+      type: object
+      title: RunReport
+      description: The run's own word, which is kept beside the ledger.
+    RunUsage:
+      properties:
+        model_calls:
+          type: integer
+          exclusiveMaximum: 9007199254740992.0
+          minimum: 0.0
+          title: Model Calls
+          default: 0
+        input_tokens:
+          type: integer
+          exclusiveMaximum: 9007199254740992.0
+          minimum: 0.0
+          title: Input Tokens
+          default: 0
+        output_tokens:
+          type: integer
+          exclusiveMaximum: 9007199254740992.0
+          minimum: 0.0
+          title: Output Tokens
+          default: 0
+        cost_usd:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Cost Usd
+          description: Null if nothing was priced.
+        calls_last_minute:
+          type: integer
+          exclusiveMaximum: 9007199254740992.0
+          minimum: 0.0
+          title: Calls Last Minute
+          default: 0
+        cost_usd_last_minute:
+          anyOf:
+          - type: string
+            pattern: ^([0-9]+(\.[0-9]*)?|\.[0-9]+)$
+          - type: number
+            maximum: 1000000000000.0
+            minimum: 0.0
+          - type: 'null'
+          title: Cost Usd Last Minute
+        repeats:
+          type: integer
+          exclusiveMaximum: 9007199254740992.0
+          minimum: 0.0
+          title: Repeats
+          description: The most identical tool calls in a row.
+          default: 0
+      additionalProperties: false
+      type: object
+      title: RunUsage
+      description: Totals since the run began.
     Settlement:
       properties:
         receipt_id:

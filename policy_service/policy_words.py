@@ -42,6 +42,7 @@ def rules_in_words(policy: AccountPolicy) -> dict[str, str]:
             "same purchase": repeats and f"at most {repeats.count} in {repeats.window}",
             "freeze at": denials and f"{denials.count} denials in {denials.window}",
             "approval above": money(own.approval_above),
+            "daily model costs": own.daily_model_cost_max and f"{own.daily_model_cost_max} USD",
             "approvals last": _seconds(own.approval_ttl_s),
         }
     return {rule: str(text) for rule, text in words.items() if text}

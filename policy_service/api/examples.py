@@ -78,6 +78,13 @@ _REQUESTS: dict[str, dict[str, Any]] = {
     "set_account_policy": {"a_shared_cap": _SHARED_POLICY},
     "change_account_policy": {"a_shared_cap": _SHARED_POLICY},
     "backtest_account_policy": {"a_shared_cap": {"change": _SHARED_POLICY}},
+    "start_run": {"nightly": {"label": "nightly", "remote_control": True}},
+    "report_run": {
+        "under_way": {"usage": {"model_calls": 12, "input_tokens": 48_000, "cost_usd": "0.31"}},
+        "at_a_limit": {"tripped": "guard_max_runtime", "ended": "canceled", "exit_code": 124},
+    },
+    "take_lease": {"for_a_few_calls": {"at_least": "0.05", "up_to": "0.25"}},
+    "close_lease": {"partly_used": {"used": "0.04"}},
     "release_spend": {"part": {"amount": "0.40"}},
     "add_alert_destination": {"a_webhook": {"url": "https://hooks.example.com/spendgate"}},
     "freeze_account": _FREEZE,

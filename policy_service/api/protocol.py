@@ -14,7 +14,7 @@ REQUEST_TIME_LIMIT_S = 10
 _MOST_REQUEST_BYTES = 8 * MAX_BODY_BYTES  # room to read on, so that the sender sees its 413
 _MOST_HEAD_BYTES = 64 * 1024
 _REQUESTS_A_TURN = 64
-_STOPS = (b"/freeze ", b"/revoke ", b"/readyz ", b"/healthz ")
+_STOPS = (b"/freeze ", b"/revoke ", b"/stop ", b"/pause ", b"/readyz ", b"/healthz ")
 
 
 class _JoiningTransport:

@@ -15,6 +15,10 @@ _MAKERS = {
     "credential_frozen": {"owner", "responder", "agent", OPERATOR, GATE},
     "decision": {"agent"},
     "settlement_reported": {"agent"},
+    "lease_granted": {"agent"},
+    "lease_closed": {"agent"},
+    "run_paused": {"owner", "responder"},
+    "run_stopped": {"owner", "responder"},
     "denials_counted": {GATE},
 }
 _OWNER_ONLY = {"owner"}

@@ -8,7 +8,8 @@ from policy_service.audit.findings import Check, Finding
 from policy_service.rules.assets import BUILT_IN, Asset, asset_id
 from policy_service.rules.brakes import trips_brake
 from policy_service.rules.decide import ALLOW_LIFETIME_S, decide
-from policy_service.rules.entries import GATE, Decision, Entry, SpendReleased
+from policy_service.rules.entries import GATE, Decision, Entry, LeaseGranted, SpendReleased
+from policy_service.rules.leases import lease_objections
 from policy_service.rules.state import AccountState
 from policy_service.rules.terms import network_of, valuation
 from policy_service.rules.windows import Period
@@ -25,7 +26,7 @@ class DecisionChecks:
         self._last_bounds_s: dict[str, list[int]] = {}
         self._freeze_due: str | None = None
         self._releasable = array("q")
-        """By `seq`, a hash of an allow's facts; 0 for other entries, and once it is released."""
+        """By `seq`, a hash of an allow's or a lease's facts; else 0, as once it is given back."""
         self.doubts: Counter[str] = Counter()
         """How many decisions rest on facts that could not be confirmed, by kind of fact."""
 
@@ -42,15 +43,22 @@ class DecisionChecks:
             self._check_decision(entry)
         elif entry["kind"] == "spend_released":
             self._check_release(entry)
+        elif entry["kind"] == "lease_granted":
+            self._check_lease(entry)
+        elif entry["kind"] == "lease_closed":
+            facts = _facts(entry["credential_id"], entry["leased_at"], entry["leased_amount"])
+            self._use_up(entry["of"], facts, "the lease that it describes, or is closed already")
 
     def follow(self, entry: Entry) -> None:
         """After it is applied."""
         facts, self._freeze_due = 0, None
         if entry["kind"] == "decision":
             if entry["decision"] == "allow":
-                facts = _facts(entry, entry["iat"], entry["amount"])
+                facts = _allow_facts(entry, entry["iat"], entry["amount"])
             elif trips_brake(self._state, entry):
                 self._freeze_due = entry["credential_id"]
+        elif entry["kind"] == "lease_granted":
+            facts = _facts(entry["credential_id"], entry["iat"], entry["amount"])
         self._releasable.append(facts)
 
     def finish(self) -> None:
@@ -58,14 +66,23 @@ class DecisionChecks:
             raise _wrong(f"the denial brake should have frozen {self._freeze_due}")
 
     def _check_release(self, entry: SpendReleased) -> None:
-        allow, facts = entry["of"], _facts(entry, entry["allowed_at"], entry["allowed_amount"])
-        if not 0 <= allow < entry["seq"] or self._releasable[allow] != facts:
-            raise _wrong(
-                f"entry {allow} is not the allow that it describes, or is released already"
-            )
+        facts = _allow_facts(entry, entry["allowed_at"], entry["allowed_amount"])
+        self._use_up(entry["of"], facts, "the allow that it describes, or is released already")
         if not 0 < read_micros(entry["amount"]) <= read_micros(entry["allowed_amount"]):
             raise _wrong("it must give back more than nothing, and no more than was allowed")
-        self._releasable[allow] = 0
+
+    def _use_up(self, seq: int, facts: int, what: str) -> None:
+        if not 0 <= seq < len(self._releasable) or self._releasable[seq] != facts:
+            raise _wrong(f"entry {seq} is not {what}")
+        self._releasable[seq] = 0
+
+    def _check_lease(self, entry: LeaseGranted) -> None:
+        credential = self._state.credentials[entry["credential_id"]]
+        for period in self._state.periods(credential.rules):
+            self._check_calendar(entry, period)
+        micros, calendar = read_micros(entry["amount"]), entry.get("calendar", {})
+        if found := lease_objections(self._state, credential, micros, entry["iat"], calendar):
+            raise _wrong(f"it grants what the rules refuse ({found[0].code}: {found[0].message})")
 
     def _check_decision(self, entry: Decision) -> None:
         credential = self._state.credentials[entry["credential_id"]]
@@ -116,7 +133,7 @@ class DecisionChecks:
         if any(stated[claim] != value for claim, value in valuation(terms, asset).items()):
             raise _wrong("its amount is not what its x402 terms are worth")
 
-    def _check_calendar(self, entry: Decision, period: Period) -> None:
+    def _check_calendar(self, entry: Decision | LeaseGranted, period: Period) -> None:
         """Time-zone data changes, so bounds need only be possible; or any day could start anew."""
         bounds_s = entry.get("calendar", {}).get(period.name, [])
         try:
@@ -134,11 +151,13 @@ class DecisionChecks:
             self.doubts[OTHER_CALENDAR] += 1
 
 
-def _facts(entry: Decision | SpendReleased, at_s: int, amount: str | None) -> int:
+def _allow_facts(entry: Decision | SpendReleased, at_s: int, amount: str | None) -> int:
+    return _facts(entry["credential_id"], entry["currency"], entry["domain"], at_s, amount)
+
+
+def _facts(*facts: object) -> int:
     # Python keys its hash afresh in each process, so a collision cannot be prepared.
-    return (
-        hash(repr((entry["credential_id"], entry["currency"], entry["domain"], at_s, amount))) or 1
-    )
+    return hash(repr(facts)) or 1
 
 
 def _wrong(detail: str) -> Finding:

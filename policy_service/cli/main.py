@@ -21,6 +21,7 @@ from policy_service.cli import (
     mcp,
     policy,
     receipt,
+    runs,
     serve,
     status,
     stops,
@@ -46,6 +47,7 @@ for commands in (
 app.add_typer(agent.app, name="agent")
 app.add_typer(policy.app, name="policy")
 app.add_typer(approval.app, name="approval")
+app.add_typer(runs.app, name="runs")
 app.add_typer(alert.app, name="alert")
 app.add_typer(asset.app, name="asset")
 app.add_typer(audit.app, name="audit")

@@ -79,5 +79,8 @@ FLAGS = {
     "repeat_brake": Flag("--max-repeats", "N/WINDOW", "Of the same purchase: 3/10m.", _brake),
     "denial_brake": Flag("--freeze-after", "N/WINDOW", "So many denials: 20/5m.", _brake),
     "approval_above": Flag("--approve-above", "AMOUNT", "Above this, an owner must approve."),
+    "daily_model_cost_max": Flag(
+        "--daily-model-cost", "USD", "The most that a day's model calls may cost, in all runs."
+    ),
     "approval_ttl_s": Flag("--approval-ttl", "SPAN", "How long an approval lasts: 1h.", _seconds),
 }

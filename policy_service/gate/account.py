@@ -10,7 +10,7 @@ from ledger.merkle import HASH_BYTES, Frontier, leaf_hash
 from policy_service.gate.access import Caller
 from policy_service.gate.refusals import NotFound, UnknownKey
 from policy_service.gate.signer import Keyring, Signer
-from policy_service.rules.apply import WITHOUT_EFFECT, apply, count
+from policy_service.rules.apply import WITHOUT_EFFECT, apply, count, count_lease
 from policy_service.rules.entries import GATE, OPERATOR
 from policy_service.rules.state import Credential, Key
 from policy_service.rules.totals import Series
@@ -153,6 +153,8 @@ class AccountWriter(AccountView):
             entry: Any = jws.unverified_claims(token)
             if entry["kind"] == "decision":
                 count(entry, state.credentials[entry["credential_id"]], cached)
+            elif entry["kind"] in ("lease_granted", "lease_closed"):
+                count_lease(entry, cached)
             elif entry["kind"] not in WITHOUT_EFFECT:
                 return False
             self._frontier.append(hashes[:HASH_BYTES])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from policy_service.gate.access import AGENT, READERS, Lane, reading, sequenced
 from policy_service.gate.account import AccountView, AccountWriter
 from policy_service.rules import limits
+from policy_service.rules.leases import model_usage
 from policy_service.rules.state import Credential
 from policy_service.rules.totals import denial_scope
 from policy_service.store import accounts
@@ -20,11 +21,12 @@ def get_budget(account: AccountWriter) -> Budget:
 
 def budget_fields(account: AccountView, credential: Credential) -> dict[str, Any]:
     state, rules, now_s = account.state, credential.rules, account.now_s
-    own, remaining = [], None
+    own, remaining, models = [], None, None
     if rules is not None:
         calendar = state.calendar(rules, now_s)
         used = limits.all_usages(state, credential.id, rules, None, now_s, calendar)
         own = [_shown(usage, rules.currency) for usage in used if not usage.limit.shared]
+        models = model_usage(state, credential, now_s, calendar)
         remaining = format_micros(limits.remaining_micros(used), rules.currency)
     return {
         "credential_id": credential.id,
@@ -36,6 +38,7 @@ def budget_fields(account: AccountView, credential: Credential) -> dict[str, Any
         "spent": own[0].spent if own else None,
         "remaining": remaining,
         "usage": own,
+        "model_usage": None if models is None else _shown(models, "USD"),
     }
 
 

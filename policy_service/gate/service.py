@@ -21,6 +21,7 @@ from policy_service.gate.account import AccountView, Host
 from policy_service.gate.batches import Settler
 from policy_service.gate.callers import THE_OPERATOR, Callers
 from policy_service.gate.courier import deliver_alerts
+from policy_service.gate.order_watch import OrderWatch
 from policy_service.gate.refusals import Conflict, NotFound, Refusal, Unavailable
 from policy_service.gate.sequencer import Sequencer
 from policy_service.gate.signer import Keyring
@@ -60,10 +61,11 @@ class GateService:
         self._settler = Settler(database, self._host, self.now_s)
         self._sequencer = Sequencer(self._settler, shared=database.shared)
         self.callers = Callers(operator_key, self._look_up_keys)
+        self.order_watch = OrderWatch(self)
         metrics.WAITING.set_function(lambda: self._sequencer.waiting.decisions)
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
-        # A thread apart, so that a stop's key is never checked behind a queue of slow reads.
-        self._key_reader = ThreadPoolExecutor(1, "key-reader")
+        # A thread apart, so that a stop never waits behind a queue of slow reads.
+        self._urgent_reader = ThreadPoolExecutor(1, "urgent-reader")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -79,13 +81,13 @@ class GateService:
             await self.record_unsigned_denials()
             await self._sequencer.close()
             self._readers.shutdown()
-            self._key_reader.shutdown()
+            self._urgent_reader.shutdown()
 
     def authenticate(self, secret: str) -> Coroutine[None, None, Caller]:
         return self.callers.holder_of(secret)
 
     async def _look_up_keys(self, hashes: list[bytes]) -> dict[bytes, Values]:
-        return await self.read(lambda tx: stored_secrets.live_keys(tx, hashes), self._key_reader)
+        return await self.read(lambda tx: stored_secrets.live_keys(tx, hashes), urgent=True)
 
     async def run(
         self,
@@ -100,7 +102,9 @@ class GateService:
             return operation.function(account, *args, **kwargs)
 
         if operation.lane is Lane.READ:
-            return await self.read(lambda tx: call(self._view(tx, caller)))
+            return await self.read(
+                lambda tx: call(self._view(tx, caller)), urgent=caller.role == "gate"
+            )
         result: Result = await self._sequencer.submit(caller, operation.lane, call)
         if operation.name in _ENDING_KEYS:
             self.callers.forget(caller.account_id)
@@ -204,7 +208,7 @@ class GateService:
             if failed_s is not None and time.monotonic() < failed_s + _UNREADY_AFTER_FAILURE_S:
                 raise UnusableDatabase("Its last transaction failed.")
             async with asyncio.timeout(_READY_WAIT_S):
-                await self.read(check, self._key_reader)
+                await self.read(check, urgent=True)
         except (TimeoutError, UnusableDatabase, CannotStart) as error:
             logger.warning("Not ready: %s", str(error) or "the database does not answer")
             raise Unavailable(
@@ -233,16 +237,14 @@ class GateService:
         view.admit(caller)
         return view
 
-    async def read(
-        self, query: Callable[[Transaction], Result], threads: ThreadPoolExecutor | None = None
-    ) -> Result:
+    async def read(self, query: Callable[[Transaction], Result], *, urgent: bool = False) -> Result:
         def in_thread() -> Result:
             with self._database.read() as tx:
                 return query(tx)
 
         try:
             return await asyncio.get_running_loop().run_in_executor(
-                threads or self._readers, in_thread
+                self._urgent_reader if urgent else self._readers, in_thread
             )
         except self._database.errors:
             logger.exception("A read failed")

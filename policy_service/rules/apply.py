@@ -12,6 +12,7 @@ from policy_service.rules.state import SHARED, AccountState, Approval, Credentia
 from policy_service.rules.totals import (
     Series,
     denial_scope,
+    model_scope,
     repeat_scope,
     request_scope,
     spend_scope,
@@ -21,6 +22,7 @@ from spendgate.models import AccountPolicy, Policy
 from spendgate.money import read_micros
 
 WITHOUT_EFFECT = ("settlement_reported", "denials_counted", "text_erased")
+_ROUTINE = frozenset({"decision", "lease_granted", "lease_closed", *WITHOUT_EFFECT})
 
 
 def apply(state: AccountState, entry: entries.Entry) -> None:
@@ -28,7 +30,13 @@ def apply(state: AccountState, entry: entries.Entry) -> None:
     if seq != state.size or at_s < state.time_s:
         raise ValueError(f"entry {seq} at {at_s} does not follow {state.size} at {state.time_s}")
     state.size, state.time_s = seq + 1, at_s
+    if entry["kind"] not in _ROUTINE:
+        state.control_seq = seq
     match entry["kind"]:
+        case "lease_granted" | "lease_closed":
+            count_lease(entry, state.totals.edit)
+        case "run_paused" | "run_resumed" | "run_stopped":
+            pass
         case "decision":
             count(entry, state.credentials[entry["credential_id"]], state.totals.edit)
             if "approval_id" in entry:
@@ -116,6 +124,18 @@ def take_back(release: entries.SpendReleased, series: Callable[[str], Series]) -
     whole = micros == read_micros(release["allowed_amount"])
     for scope in _spend_scopes(release["credential_id"], release["currency"], release["domain"]):
         series(scope).take_back(release["allowed_at"], micros, events=int(whole))
+
+
+def count_lease(
+    entry: entries.LeaseGranted | entries.LeaseClosed, series: Callable[[str], Series]
+) -> None:
+    costs = series(model_scope(entry["credential_id"]))
+    if entry["kind"] == "lease_granted":
+        costs.add(entry["iat"], read_micros(entry["amount"]))
+    elif (unused := read_micros(entry["leased_amount"]) - read_micros(entry["used"])) > 0:
+        costs.take_back(entry["leased_at"], unused, events=0)
+    elif unused:
+        costs.add(entry["iat"], -unused)
 
 
 def _spend_scopes(credential_id: str, currency: str, domain: str) -> tuple[str, ...]:

@@ -39,7 +39,7 @@ class Verdict(NamedTuple):
 
 def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
     credential = state.credentials[question["credential_id"]]
-    objections = _stops(state, credential)
+    objections = stops_in_force(state, credential)
     if "expired" in question or ("repeats" in question and not objections):
         message = "The allow for this idempotency key no longer stands; ask with a new key."
         objections.append(Objection("receipt_expired", message))
@@ -102,7 +102,7 @@ def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
     return Verdict(one_for_each_code(objections), remaining, used, retry_at_s, approval_id)
 
 
-def _stops(state: AccountState, credential: Credential) -> list[Objection]:
+def stops_in_force(state: AccountState, credential: Credential) -> list[Objection]:
     stops = []
     if state.frozen_seq is not None:
         stops.append(Objection("account_frozen", "The account is frozen."))

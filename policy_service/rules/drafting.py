@@ -18,7 +18,7 @@ from spendgate.models.policy import Brake, LimitInput, PolicyChange, SharedChang
 
 AnyPolicy = TypeVar("AnyPolicy", Policy, AccountPolicy)
 
-_AMOUNTS = ("per_tx_max", "daily_max", "approval_above")
+_AMOUNTS = ("per_tx_max", "daily_max", "approval_above", "daily_model_cost_max")
 
 
 def changed_policy(
@@ -32,7 +32,7 @@ def changed_policy(
         raise InvalidInput(("currency", "is required, such as USD"))
     for name in kind.model_fields:
         if name in _AMOUNTS and (name in named or f"{name}_minor" in named):
-            fields[name] = _amount(name, named, currency)
+            fields[name] = _amount(name, named, "USD" if "model" in name else currency)
         elif name in named:
             fields[name] = None if named[name] is None else _normal(name, named[name], currency)
     for name, field in kind.model_fields.items():

@@ -127,6 +127,29 @@ class SpendReleased(Envelope):
     allowed_at: int
 
 
+class RunOrdered(Envelope):
+    kind: Literal["run_paused", "run_resumed", "run_stopped"]
+    credential_id: str
+    run_id: str
+
+
+class LeaseGranted(Envelope):
+    kind: Literal["lease_granted"]
+    credential_id: str
+    run_id: str
+    amount: Amount
+    calendar: NotRequired[Calendar]
+
+
+class LeaseClosed(Envelope):
+    kind: Literal["lease_closed"]
+    credential_id: str
+    of: int
+    used: Amount
+    leased_amount: Amount
+    leased_at: int
+
+
 class DestinationChanged(Envelope):
     kind: Literal["alert_destination_added", "alert_destination_removed"]
     destination_id: str
@@ -192,6 +215,9 @@ Entry = (
     | ApprovalAnswered
     | SpendReleased
     | DestinationChanged
+    | RunOrdered
+    | LeaseGranted
+    | LeaseClosed
     | KeyIssued
     | KeyRevoked
     | AssetSet

@@ -1,6 +1,6 @@
 """Policies in the form that `decide` reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from policy_service.rules.domains import DomainList
@@ -79,6 +79,12 @@ class Rules(AccountRules):
         self.denial_brake = _brake(policy.denial_brake)
         self.approval_micros = _micros(policy.approval_above)
         self.approval_ttl_s = policy.approval_ttl_s or HOUR_S
+        self.model_limit = None
+        if (most_micros := _micros(policy.daily_model_cost_max)) is not None:
+            label, code = "daily cap on model costs", "model_cap_exceeded"
+            self.model_limit = replace(
+                self.limits[0], max_micros=most_micros, label=label, code=code
+            )
 
 
 def _daily(amount: str, zone: str | None, shared: bool) -> Limit:

@@ -118,6 +118,8 @@ class AccountState:
     unfrozen_seq: int = 0
     policy_version: int | None = None
     alert_destinations: int = 0
+    control_seq: int = 0
+    """The latest entry that could change what a run must do."""
     credentials: Records[Credential] = field(default_factory=Records)
     keys: Records[Key] = field(default_factory=Records)
     assets: Records[Asset] = field(default_factory=Records)

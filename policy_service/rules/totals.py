@@ -129,3 +129,8 @@ def strike_scope(credential_id: str, unfrozen_seq: int) -> str:
 def request_scope(credential_id: str) -> str:
     """Requests for approval."""
     return f"{credential_id}/asked"
+
+
+def model_scope(credential_id: str) -> str:
+    """What was leased for model calls, less what came back."""
+    return f"{credential_id}/models"

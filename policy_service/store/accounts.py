@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import fields
-from functools import cache
+from functools import cache, lru_cache
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -45,6 +45,7 @@ class Head(NamedTuple):
     unfrozen_seq: int
     policy_version: int | None
     alert_destinations: int
+    control_seq: int
 
 
 _HEAD = select(_accounts).where(_accounts.c.account_id == _account)
@@ -55,7 +56,7 @@ _HEADS = select(_accounts).order_by(_accounts.c.name)
 
 def no_head(account_id: int) -> Head:
     """That of an account which does not exist yet."""
-    return Head(account_id, "", "", "", 0, 0, None, 0, None, 0)
+    return Head(account_id, "", "", "", 0, 0, None, 0, None, 0, 0)
 
 
 def head(tx: Transaction, account_id: int) -> Head:
@@ -78,6 +79,17 @@ def lock_free_heads(tx: Transaction, account_ids: Collection[int]) -> list[Head]
     """Lock those of these accounts that exist and that nobody else holds. It never waits."""
     values = padded(account_ids)
     return [Head(*row) for row in tx.rows(_free_heads_query(len(values)), **values)]
+
+
+@cache
+def _control_query(length: int) -> Select[Any, Any]:
+    wanted = among(_accounts.c.account_id, length)
+    return select(_accounts.c.account_id, _accounts.c.control_seq).where(wanted)
+
+
+def control_seqs(tx: Transaction, account_ids: Collection[int]) -> dict[int, int]:
+    values = padded(account_ids)
+    return {row[0]: row[1] for row in tx.rows(_control_query(len(values)), **values)}
 
 
 def head_named(tx: Transaction, name: str) -> Head | None:
@@ -200,12 +212,42 @@ _CREDENTIAL_IDS = (
 def _credential(*columns: Any) -> Credential:
     credential = Credential(*columns[:-1])
     if columns[-1] is not None:
-        credential.rules = Rules(Policy.model_validate_json(columns[-1]))
+        credential.rules = _rules(columns[-1])
     return credential
+
+
+@lru_cache(maxsize=4096)
+def _rules(policy: str) -> Rules:
+    """A fleet's credentials often have one policy, and every read would parse it again."""
+    return Rules(Policy.model_validate_json(policy))
 
 
 def _shared_policy(name: str, policy: str) -> SharedPolicy:
     return SharedPolicy(name, AccountRules(AccountPolicy.model_validate_json(policy)))
+
+
+@cache
+def _by_ids(table: Table, length: int) -> Select[Any]:
+    return select(table).where(table.c.account_id == _account, among(table.c.id, length))
+
+
+def preload(
+    tx: Transaction,
+    account_id: int,
+    state: AccountState,
+    credential_ids: Collection[str],
+    key_ids: Collection[str],
+) -> None:
+    """In two queries, what would otherwise take one for each record."""
+    wanted: list[tuple[Table, Records[Any], Callable[..., Any], Collection[str]]] = [
+        (_credentials, state.credentials, _credential, credential_ids),
+        (_keys, state.keys, Key, key_ids),
+    ]
+    for table, records, make, ids in wanted:
+        if ids:
+            values = padded(ids)
+            for row in tx.rows(_by_ids(table, len(values)), account=account_id, **values):
+                records.setdefault(row[1], make(*row[1:]))
 
 
 def credential_id_named(tx: Transaction, account_id: int, name: str) -> str | None:

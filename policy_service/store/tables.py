@@ -1,4 +1,4 @@
-"""The tables. All but those of secrets and alerts can be rebuilt from `entries`."""
+"""The tables. All but those of secrets, alerts and runs can be rebuilt from `entries`."""
 
 from typing import Any
 
@@ -56,6 +56,7 @@ class AccountRow(Row, table=True):
     unfrozen_seq: int = _integer()
     policy_version: int | None = _integer()
     alert_destinations: int = _integer()
+    control_seq: int = _integer()
 
 
 class EntryRow(Row, table=True):
@@ -76,13 +77,13 @@ class EntryRow(Row, table=True):
     retry_hash: int | None = _integer()
     """64 bits of a hash of the credential and the idempotency key."""
     micros: int | None = _integer()
-    """An allow's value."""
+    """An allow's value, or a lease's."""
     open_until_s: int | None = _integer()
     """Until when an allow could be collected, unless it is reported settled."""
     settled_seq: int | None = _integer()
     """An allow's latest settlement report."""
     released_micros: int | None = _integer()
-    """What an owner gave back of an allow."""
+    """What an owner gave back of an allow, or what was left of a lease once it was closed."""
     remaining: str | None = _text()
     messages: str | None = _text()
     """A deny's reasons in words, one to a line."""
@@ -201,6 +202,35 @@ class QuietRow(Row, table=True):
     account_id: int = _integer(primary_key=True)
     id: str = _text(primary_key=True)
     until_s: int = _integer()
+
+
+class RunRow(Row, table=True):
+    """A run, as it reports itself, and the last order that it was given."""
+
+    __tablename__ = "runs"
+    __table_args__ = (
+        Index("runs_by_id", "id", unique=True),
+        Index("runs_alike", "credential_id", "label", "number"),
+    )
+
+    account_id: int = _integer(primary_key=True)
+    number: int = _integer(primary_key=True)
+    id: str = _text()
+    credential_id: str = _text()
+    key_id: str = _text()
+    label: str = _text()
+    remote_control: bool
+    started_seq: int = _integer()
+    started_s: int = _integer()
+    seen_s: int = _integer()
+    ordered: str = _text()
+    ending: str | None = _text()
+    exit_code: int | None = _integer()
+    code: str | None = _text()
+    stopped_by: str | None = _text()
+    stopped_s: int | None = _integer()
+    figures: str = _text()
+    """JSON: its usage and peaks, what is usual for its label, and the signals raised."""
 
 
 class SecretRow(Row, table=True):

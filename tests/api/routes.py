@@ -43,6 +43,7 @@ class Scene:
             "seq": claims_of(allow["receipt"])["seq"],
             "name": self.account.name,
             "approval_id": approval_id,
+            **self.agent.run_with_lease(),
             "destination_id": destination.destination_id,
         }
 
@@ -60,6 +61,10 @@ class Scene:
             "PATCH /v1/account/policy": {"daily_max": "9"},
             "POST /v1/account/policy/backtest": {"change": {"daily_max": "0"}},
             "POST /v1/alerts/destinations": HOOK,
+            "POST /v1/runs": {"label": "another"},
+            "POST /v1/runs/{run_id}/report": {},
+            "POST /v1/runs/{run_id}/leases": {"at_least": "0.01"},
+            "POST /v1/runs/{run_id}/leases/{lease_id}/close": {"used": "0"},
             "POST /v1/credentials": {"name": "another"},
             "PUT /v1/credentials/{id}/policy": POLICY,
             "PATCH /v1/credentials/{id}/policy": {"daily_max": "9"},

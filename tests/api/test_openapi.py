@@ -49,7 +49,12 @@ def test_every_example_request_is_accepted(request, new_database, route):
         if "receipt_id" in body:
             body = body | {"receipt_id": receipt_id}
         account.owner.set_asset(**TOKEN, currency="USD", decimals=6)
-        reply = gate.call(key, method, path.format(id=agent.id, receipt_id=receipt_id), json=body)
+        reply = gate.call(
+            key,
+            method,
+            path.format(id=agent.id, receipt_id=receipt_id, **agent.run_with_lease()),
+            json=body,
+        )
         assert reply.is_success, reply.text
 
 
@@ -99,6 +104,8 @@ def test_generated_requests_get_no_server_error_and_no_reply_outside_the_schema(
     @settings(max_examples=10, phases=[Phase.generate])
     @given(st.one_of(modes), st.booleans())
     def fuzz(case, made_up_ids):
+        if isinstance(case.query, dict):
+            case.query.pop("seen", None)  # or the gate would hold the request
         if not made_up_ids:
             case.path_parameters = real_ids
         check(case)

@@ -77,3 +77,15 @@ def test_an_update_of_time_zone_data_is_not_a_fault(honest, allow, old_shift_s):
         assert_last_fails(ledger.then(new, old), 5, "impossible")
     else:
         assert ledger.then(new, old).verify().allows == 7
+
+
+def test_leases_past_the_model_cap_or_closed_twice(honest, allow):
+    ledger, _ = under(honest, allow, daily_model_cost_max="1.00")
+    ours = {name: allow[name] for name in ("by", "credential_id")}
+    lease = ours | {"kind": "lease_granted", "run_id": "run_1", "amount": "1.00"}
+    ledger = ledger.then(lease)
+    close = ours | {"kind": "lease_closed", "of": len(ledger) - 1, "used": "0.00"}
+    close |= {"leased_amount": "1.00", "leased_at": ledger.claims(-1)["iat"]}
+    ledger.then(close, lease).verify()
+    assert_last_fails(ledger.then(lease), 5, "model_cap_exceeded")
+    assert_last_fails(ledger.then(close, close), 5, "closed already")

@@ -6,7 +6,8 @@ from tests.cli.running import FLAGS, invoke
 
 EVERY_FLAG = f"""--limit 20/7d --limit 100x/1h/domain --block ads.example.com --payee 0x{"1" * 40}
     --network base --asset 0x{"2" * 40} --max-validity 10m --expires 2090-01-01T00:00Z
-    --max-repeats 3/10m --freeze-after 20/5m --approve-above 0.5 --approval-ttl 2h""".split()
+    --max-repeats 3/10m --freeze-after 20/5m --approve-above 0.5 --approval-ttl 2h
+    --daily-model-cost 3""".split()
 
 
 def as_agent(agent, *args):

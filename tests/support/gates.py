@@ -62,6 +62,15 @@ class Agent:
         """The reasons for a signed decision; an allow has none."""
         return [reason["code"] for reason in self.ask(**fields).json()["reasons"]]
 
+    def call(self, method, path, **options):
+        return self.account.gate.call(self.key, method, path, **options)
+
+    def run_with_lease(self):
+        body = {"label": "nightly", "remote_control": True}
+        run_id = self.call("POST", "/v1/runs", json=body).json()["run_id"]
+        lease = self.call("POST", f"/v1/runs/{run_id}/leases", json={"at_least": "0.1"}).json()
+        return {"run_id": run_id, "lease_id": lease["lease_id"]}
+
     def sdk(self, **options):
         gate = self.account.gate
         return gate.closing.enter_context(Gate(gate.url, self.key, **options))

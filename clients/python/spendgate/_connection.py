@@ -76,15 +76,20 @@ class Connection:
         body: bytes = b"",
         query: Mapping[str, Any] | None = None,
         repeatable: bool,
+        held_s: float = 0,
     ) -> Flow[httpx2.Response]:
-        """The gate's answer, unless it is a problem. Only a `repeatable` call is sent again."""
+        """The gate's answer, unless it is a problem. Only a `repeatable` call is sent again.
+
+        `held_s` is how long the gate may hold it on purpose, beyond the time limit.
+        """
+        timeout = httpx2.Timeout(self._timeout_s + held_s).as_dict() if held_s else self._timeout
         request = httpx2.Request(
             method,
             self.url + path,
             params=query,
             content=body,
             headers=self._headers,
-            extensions={"timeout": self._timeout},
+            extensions={"timeout": timeout},
         )
         attempt = 0
         while True:

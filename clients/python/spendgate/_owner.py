@@ -48,6 +48,7 @@ from spendgate.models import (
     Release,
     ReleaseInput,
     Role,
+    Run,
     StopInput,
     StopReply,
 )
@@ -173,6 +174,23 @@ class Owner:
         path = f"/v1/decisions/{path_segment(receipt_id)}/release"
         body = validated(ReleaseInput, {"amount": amount})
         return self.request("POST", path, Release, body, repeatable=True)
+
+    def runs(self, *, live: bool = False, credential: str | None = None) -> Iterator[Run]:
+        """Newest first."""
+        only = {} if credential is None else {"credential": credential}
+        return self._items("/v1/runs", Page[Run], live=live, **only)
+
+    def run(self, run_id: str) -> Run:
+        return self.request("GET", _run(run_id), Run)
+
+    def pause_run(self, run_id: str) -> Run:
+        return self.request("POST", f"{_run(run_id)}/pause", Run, repeatable=True)
+
+    def resume_run(self, run_id: str) -> Run:
+        return self.request("POST", f"{_run(run_id)}/resume", Run)
+
+    def stop_run(self, run_id: str) -> Run:
+        return self.request("POST", f"{_run(run_id)}/stop", Run, repeatable=True)
 
     def add_alert_destination(self, url: str, format: AlertFormat = "standard") -> AddedDestination:
         body = validated(DestinationInput, {"url": url, "format": format})
@@ -351,3 +369,7 @@ def _policy(subject: str, version: int | None) -> str:
 
 def _approval(approval_id: str) -> str:
     return f"/v1/approvals/{path_segment(approval_id)}"
+
+
+def _run(run_id: str) -> str:
+    return f"/v1/runs/{path_segment(run_id)}"

@@ -140,6 +140,11 @@ class PolicyChange(SharedChange):
     approval_above_minor: MinorUnits | None = Field(
         default=None, description="The same in minor units."
     )
+    daily_model_cost_max: MajorUnits | None = Field(
+        default=None,
+        description="The most that a day's model calls may cost, in US dollars, over all the "
+        "credential's supervised runs.",
+    )
     approval_ttl_s: Annotated[int, Field(strict=True, ge=60, le=7 * 86400)] | None = Field(
         default=None,
         description="How long a request waits, and then how long its answer holds; an hour if "
@@ -194,6 +199,7 @@ class Policy(AccountPolicy):
     denial_brake: Brake | None = left_out_when(None)
     approval_above: Amount | None = left_out_when(None)
     approval_ttl_s: int | None = left_out_when(None)
+    daily_model_cost_max: Amount | None = left_out_when(None)
 
 
 class _Version(Output):

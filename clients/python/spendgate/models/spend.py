@@ -253,6 +253,7 @@ class Budget(Output):
     spent: Amount | None = Field(description="What counts against the daily cap now.")
     remaining: Amount | None = Field(description="What the tightest running cap has left.")
     usage: list[Usage] = Field(description="Each of its own limits that is not by domain.")
+    model_usage: Usage | None = Field(description="Of the daily cap on model costs, if it has one.")
 
 
 def receipt_id(origin: str, seq: int) -> str:

@@ -20,6 +20,7 @@ def upgrade() -> None:
         sa.Column("unfrozen_seq", sa.BigInteger(), nullable=False),
         sa.Column("policy_version", sa.BigInteger(), nullable=True),
         sa.Column("alert_destinations", sa.BigInteger(), nullable=False),
+        sa.Column("control_seq", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("account_id"),
     )
     op.create_index("accounts_by_name", "accounts", ["name"], unique=True)
@@ -167,6 +168,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("account_id", "id"),
         sqlite_with_rowid=False,
     )
+    op.create_table(
+        "runs",
+        sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("credential_id", sa.Text(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("remote_control", sa.Boolean(), nullable=False),
+        sa.Column("started_seq", sa.BigInteger(), nullable=False),
+        sa.Column("started_s", sa.BigInteger(), nullable=False),
+        sa.Column("seen_s", sa.BigInteger(), nullable=False),
+        sa.Column("ordered", sa.Text(), nullable=False),
+        sa.Column("ending", sa.Text(), nullable=True),
+        sa.Column("exit_code", sa.BigInteger(), nullable=True),
+        sa.Column("code", sa.Text(), nullable=True),
+        sa.Column("stopped_by", sa.Text(), nullable=True),
+        sa.Column("stopped_s", sa.BigInteger(), nullable=True),
+        sa.Column("figures", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("account_id", "number"),
+    )
+    op.create_index("runs_alike", "runs", ["credential_id", "label", "number"], unique=False)
+    op.create_index("runs_by_id", "runs", ["id"], unique=True)
     op.create_table(
         "secrets",
         sa.Column("sha256", sa.LargeBinary(), nullable=False),

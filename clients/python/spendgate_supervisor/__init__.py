@@ -1,0 +1,1 @@
+"""The run supervisor and its model gateway, on the SDK."""
