@@ -57,8 +57,14 @@ class _Subject:
 
     def fields(self, wanted: GivenPolicy) -> dict[str, Any]:
         if self.credential_id is None:
-            return wanted.for_account(first=self.version is None)
-        return wanted.fields if self.version else wanted.first_policy()
+            fields = wanted.for_account(first=self.version is None)
+        else:
+            fields = wanted.fields if self.version else wanted.first_policy()
+        if self.version and wanted.adding:
+            # Guarded, or it could drop what somebody else has just added.
+            fields = fields | wanted.added_to(self.read(self.version).policy)
+            fields["expected_version"] = self.version
+        return fields
 
     def save(self, fields: dict[str, Any], *, whole: bool) -> Version:
         owner = self.owner

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from policy_service.cli.options import duration
 
 _LIMIT = re.compile(r"([^/]+?)(x?)/([^/]+)(/domain)?")
+_ADDS = "It adds to the list; 'none' first empties it."
 _WHOLE = "Repeat it to give the whole list."
 
 
@@ -19,6 +20,8 @@ class Flag(NamedTuple):
     repeats: bool = False
     removable: bool = True
     """Whether `none` removes the rule."""
+    adds: bool = False
+    """Whether it adds to its list, as it must where replacing the list would lift a rule."""
 
 
 def _limit(text: str) -> dict[str, Any]:
@@ -66,11 +69,14 @@ FLAGS = {
     "limits": Flag(
         "--limit",
         "MOST/WINDOW",
-        f"20/7d, 500/month, 90/lifetime, 100x/1h (purchases) or 2/day/domain. {_WHOLE}",
+        f"20/7d, 500/month, 90/lifetime, 100x/1h (purchases) or 2/day/domain. {_ADDS}",
         _limit,
         repeats=True,
+        adds=True,
     ),
-    "blocked_domains": Flag("--block", "HOST", f"Denied even if allowed. {_WHOLE}", repeats=True),
+    "blocked_domains": Flag(
+        "--block", "HOST", f"Denied even if allowed. {_ADDS}", repeats=True, adds=True
+    ),
     "allowed_payees": Flag("--payee", "ADDRESS", f"Pay only these. {_WHOLE}", repeats=True),
     "allowed_networks": Flag("--network", "NAME", f"Pay only on these. {_WHOLE}", repeats=True),
     "allowed_assets": Flag("--asset", "ADDRESS", f"Pay only in these. {_WHOLE}", repeats=True),

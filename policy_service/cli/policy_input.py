@@ -23,6 +23,21 @@ _NEEDED_AT_FIRST = ("per_tx_max", "daily_max", "allowed_domains")
 class GivenPolicy:
     fields: dict[str, Any]
     file: Path | None
+    adding: frozenset[str] = frozenset()
+    """The lists that are to be added to."""
+
+    def added_to(self, present: AccountPolicy) -> dict[str, Any]:
+        """Those lists, whole. What was given comes first, so that an error's index still fits."""
+        lists: dict[str, Any] = {}
+        if "blocked_domains" in self.adding:
+            lists["blocked_domains"] = self.fields["blocked_domains"] + (
+                present.blocked_domains or []
+            )
+        if "limits" in self.adding:
+            kept = [limit.model_dump() for limit in present.limits or ()]
+            new = [given for given in self.fields["limits"] if not _amend(kept, given)]
+            lists["limits"] = new + kept
+        return lists
 
     def first_policy(self) -> dict[str, Any]:
         """The fields as a whole policy, for an agent that has none."""
@@ -49,11 +64,26 @@ class GivenPolicy:
         field, _, index = path.partition(".")
         entry = ""
         if index.isdecimal() and path not in self.fields:
-            path, entry = field, f" {self.fields[field][int(index)]!r}"
+            path, entry = (
+                field,
+                "".join(f" {item!r}" for item in self.fields[field][int(index) :][:1]),
+            )
         if self.file:
             return f"{self.file}: {path}{entry}"
         part = f" ({path.rpartition('.')[2]})" if index and not entry else ""
         return FLAGS[field].name + entry + part if field in FLAGS else path
+
+
+def _amend(limits: list[dict[str, Any]], given: dict[str, Any]) -> bool:
+    """Change the limit that has the same window and scope, if there is one."""
+    for limit in limits:
+        if (limit["window"], limit.get("per_domain", False)) == (
+            given["window"],
+            given["per_domain"],
+        ):
+            limit.update(given)
+            return True
+    return False
 
 
 def with_policy_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -90,7 +120,8 @@ def _gather(flags: dict[str, Any], file: Path | None) -> GivenPolicy:
         if given not in (None, [])
     }
     if file is None:
-        return GivenPolicy(fields, None)
+        adding = (f for f in fields if FLAGS[f].adds and flags[f][0].lower() != "none")
+        return GivenPolicy(fields, None, frozenset(adding))
     if fields:
         named = " or ".join(FLAGS[field].name for field in fields)
         raise Misuse(f"--file holds the whole policy, so it cannot go with {named}.")
@@ -99,6 +130,8 @@ def _gather(flags: dict[str, Any], file: Path | None) -> GivenPolicy:
 
 def _read(flag: Flag, given: Any) -> Any:
     texts = given if flag.repeats else [given]
+    if flag.adds and texts[0].lower() == "none":
+        texts = texts[1:] or texts
     if flag.removable and "none" in map(str.lower, texts):
         if len(texts) > 1:
             raise ValueError("cannot be both none and a list")

@@ -85,6 +85,7 @@ def test_another_credential_cannot_touch_a_run(agent, account):
 
 def test_signals_and_limits_alert_once(agent, account, clock):
     account.owner.add_alert_destination("https://hooks.example.com/")  # this gate sends none
+    clock.advance(0)  # and stands still
     for seconds in range(100, 105):
         run = Started(agent)
         clock.advance(seconds)

@@ -41,6 +41,22 @@ def test_a_bad_flag_is_named(as_owner, agent, flags):
         assert (ran.code, flags.split()[0] in ran.err) == (2, True), ran
 
 
+def test_adding_a_limit_or_a_block_drops_no_other(as_owner, agent):
+    def after(flags):
+        policy = as_owner("policy", "set", agent.name, *flags.split(), "--json").json()["policy"]
+        return policy.get("limits"), policy.get("blocked_domains")
+
+    after("--limit 20/7d --limit 9x/1h --block a.example")
+    assert after("--limit 3/1h --block b.example") == (
+        [{"window": "7d", "max": "20.00"}, {"window": "1h", "max": "3.00", "max_count": 9}],
+        ["b.example", "a.example"],
+    )
+    assert after("--limit none --limit 1/day --block none") == (
+        [{"window": "day", "max": "1.00"}],
+        None,
+    )
+
+
 def test_the_accounts_policy(as_owner, agent):
     assert "policy version 1" in as_owner("policy", "set", "--account", "--daily", "1.5").out
     assert [agent.codes(), agent.codes()] == [[], ["account_limit_exceeded"]]
