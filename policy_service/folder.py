@@ -2,10 +2,11 @@
 
 import json
 import os
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -32,6 +33,7 @@ class Serving:
     operator_key: str
     tls_url: str | None = None
     """The address for everybody else, if that takes TLS. Then `url` is for commands alone."""
+    machine: str = field(default_factory=socket.gethostname)
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,7 +102,7 @@ class DataFolder:
         return next(self.servings(), None)
 
     def servings(self) -> Iterator[Serving]:
-        """The live gates on this folder that are ready."""
+        """The live gates on this folder that are ready, less replicas on other machines."""
         for path in sorted(self.path.glob("serving*.json"), reverse=True):
             try:
                 # A killed gate leaves its file behind, and anything may have taken its port since.
@@ -108,7 +110,9 @@ class DataFolder:
                     continue
             except Timeout:
                 with suppress(FileNotFoundError):
-                    yield Serving(**json.loads(path.read_bytes()))
+                    serving = Serving(**json.loads(path.read_bytes()))
+                    if serving.machine == socket.gethostname() or self.database.exists():
+                        yield serving
 
 
 def write_secret(path: Path, line: str) -> None:

@@ -11,7 +11,7 @@ _SECRETS = re.compile(
 )
 
 
-class _JsonLines(logging.Formatter):
+class JsonLines(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         texts = {"message": record.getMessage()}
         if record.exc_info:
@@ -44,7 +44,7 @@ class _FewRepeats(logging.Filter):
 
 def set_up() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(JsonLines())
     handler.addFilter(_FewRepeats())
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.captureWarnings(True)

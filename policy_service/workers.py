@@ -5,6 +5,7 @@ import multiprocessing
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from multiprocessing.connection import Connection, wait
@@ -26,6 +27,7 @@ from policy_service.settings import Listening, Settings
 logger = logging.getLogger(__name__)
 
 _RESTART_PAUSE_S = 1
+_EXIT_WAIT_S = 25  # longer than a drain and a last commit
 
 
 def serve_with_workers(
@@ -37,9 +39,9 @@ def serve_with_workers(
 ) -> None:
     """Until SIGINT or SIGTERM. A worker that dies is replaced."""
     tls_context(listening)  # so that a bad certificate is named once
-    stopping = threading.Event()
+    signals: list[int] = []  # not an Event, whose lock the interrupted thread may hold
     for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, lambda *_: stopping.set())
+        signal.signal(ending, lambda number, _: signals.append(number))
     context = multiprocessing.get_context("spawn")
     with prepared(folder) as (database, _), open_doors(listening, new_operator_key()) as doors:
         database.close()
@@ -60,17 +62,21 @@ def serve_with_workers(
                 _await_start(news)
             folder.announce(doors.serving)
             on_ready(doors.serving)
-            while not stopping.is_set():
-                wait([worker.sentinel for worker, _ in workers], timeout=0.2)
+            while not signals:
+                if wait([worker.sentinel for worker, _ in workers], timeout=0.2):
+                    time.sleep(_RESTART_PAUSE_S)
                 for number, (worker, _) in enumerate(workers):
-                    if not worker.is_alive() and not stopping.wait(_RESTART_PAUSE_S):
+                    if not worker.is_alive() and not signals:
                         logger.error("A worker exited with %s, and is replaced", worker.exitcode)
                         workers[number] = start(number)
         finally:
             doors.listener.close()
             for worker, _ in workers:
                 worker.terminate()
+            deadline_s = time.monotonic() + _EXIT_WAIT_S
             for worker, _ in workers:
+                worker.join(max(0, deadline_s - time.monotonic()))
+                worker.kill()
                 worker.join()
 
 

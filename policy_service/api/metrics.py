@@ -13,7 +13,7 @@ from policy_service.gate import budgets
 router = OperationRouter(tags=["Ledger"])
 
 _OF_AGENTS = {
-    "allows": (CounterMetricFamily, "Allows, less those wholly released."),
+    "allows": (GaugeMetricFamily, "Allows, less those wholly released."),  # a counter may not fall
     "denials": (CounterMetricFamily, "Signed denials."),
     "spent": (GaugeMetricFamily, "What counts against the daily cap, in major units."),
     "remaining": (GaugeMetricFamily, "What the tightest running cap has left."),

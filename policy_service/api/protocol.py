@@ -13,6 +13,7 @@ REQUEST_TIME_LIMIT_S = 10
 
 _MOST_REQUEST_BYTES = 8 * MAX_BODY_BYTES  # room to read on, so that the sender sees its 413
 _MOST_HEAD_BYTES = 64 * 1024
+_MOST_PIPELINED = 64  # uvicorn reads on after each reply, however many requests are queued
 _REQUESTS_A_TURN = 64
 _STOPS = (b"/freeze ", b"/revoke ", b"/readyz ", b"/healthz ")
 
@@ -111,7 +112,9 @@ class GateProtocol(HttpToolsProtocol):
     def _take(self, data: bytes) -> None:
         self._receiving = True  # blank lines begin no message, and must not go on for ever
         super().data_received(data)
-        if self._receiving:
+        if len(self.pipeline) > _MOST_PIPELINED:
+            self.transport.abort()  # `close` would wait for the sender to read its replies
+        elif self._receiving:
             self._received_bytes += len(data)
             if self._received_bytes > (_MOST_REQUEST_BYTES if self._in_body else _MOST_HEAD_BYTES):
                 self.transport.close()

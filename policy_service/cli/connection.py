@@ -9,7 +9,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from policy_service.cli.errors import Failure, Misuse
-from policy_service.cli.local import data_folder, live_gates, opened, setting
+from policy_service.cli.local import data_folder, first_answering, live_gates, opened, setting
 from policy_service.cli.options import at_terminal
 from policy_service.cli.output import warn
 from policy_service.folder import DataFolder, Serving
@@ -191,7 +191,9 @@ def _refuses_connections(target: hosts.Target) -> bool:
 
 def _live_gate(folder: DataFolder, url: str | None) -> Serving | None:
     """Of the folder's replicas, the one at `url` if there is one."""
-    return min(live_gates(folder), key=lambda each: not (url and _names(url, each)), default=None)
+    gates = live_gates(folder)
+    named = (each for each in gates if url and _names(url, each))
+    return next(named, None) or first_answering(folder, gates)
 
 
 def _names(url: str, serving: Serving | None) -> bool:

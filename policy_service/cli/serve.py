@@ -70,8 +70,6 @@ def serve(
 
     Example: spendgate serve --data-dir /var/lib/spendgate
     """
-    if database_url is not None and not database_url.strip().startswith("postgres"):
-        raise Misuse("--database-url must start with postgresql://. For SQLite, leave it out.")
     folder = data_folder(data_dir, database_url)
     if database_url is None and (place := folder.postgres_url()):
         raise Misuse(f"The gate in {folder.path} is on PostgreSQL ({place}). Give --database-url.")

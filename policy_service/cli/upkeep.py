@@ -9,7 +9,7 @@ import typer
 from policy_service.cli.account import require_intent
 from policy_service.cli.connection import Need, connect, no_gate
 from policy_service.cli.errors import EXIT_UNSOUND
-from policy_service.cli.local import data_folder
+from policy_service.cli.local import checked_database_url, data_folder
 from policy_service.cli.options import AsJson, DataDir, Yes, confirm
 from policy_service.cli.output import Table, note, say, say_json, warn
 from policy_service.cli.progress import progress_bar
@@ -141,7 +141,7 @@ def migrate_to(
 
     folder = _existing(data_dir)
     with progress_bar("Moving") as progress:
-        ledgers = move_to_postgres(folder, url, progress)
+        ledgers = move_to_postgres(folder, checked_database_url(url), progress)
     rows = [
         {"account": name, "entries": ledger.size, "root": b64encode(ledger.root).decode()}
         for name, ledger in ledgers.items()

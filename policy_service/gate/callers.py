@@ -64,7 +64,9 @@ class Callers:
         self._known |= found
         for digest, answers in asked.items():
             for answer in answers:
-                if not answer.done():
-                    answer.set_exception(failure) if failure else answer.set_result(
-                        found.get(digest)
-                    )
+                if answer.cancelled():
+                    continue
+                if failure:
+                    answer.set_exception(failure)
+                else:
+                    answer.set_result(found.get(digest))

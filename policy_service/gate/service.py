@@ -64,6 +64,7 @@ class GateService:
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
         # A thread apart, so that a stop's key is never checked behind a queue of slow reads.
         self._key_reader = ThreadPoolExecutor(1, "key-reader")
+        self._readiness: asyncio.Task[None] | None = None
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -174,6 +175,8 @@ class GateService:
             makes_key = not resuming or self._keyring.has_next_file
             if makes_key:
                 public_key = self._keyring.begin_rotation().public_key
+                if not resuming:
+                    await self._refuse_key_in_use(public_key)
                 await self.run(caller, operator.publish_signing_key, public_key)
             else:
                 public_key = (await self.key_set()).keys[0].x
@@ -187,13 +190,27 @@ class GateService:
                 self._keyring.end_rotation()
         return results
 
+    async def _refuse_key_in_use(self, public_key: str) -> None:
+        """Or an operator whose key has leaked would be told that it was replaced."""
+        if public_key == (await self.key_set()).keys[0].x and not await self._is_rotating():
+            raise Conflict(
+                "no_next_key",
+                "The key in SPENDGATE_NEXT_SIGNING_KEY is in use already. Move it to "
+                "SPENDGATE_SIGNING_KEY, and put a new one in its place.",
+            )
+
     async def key_set(self) -> KeySet:
         published = await self.read(stored_secrets.signing_keys)
         return KeySet(keys=[PublicKey.of(key.public_key, key.handover) for key in published[::-1]])
 
     async def check_ready(self) -> None:
         """Raises unless a decision could be signed and committed."""
+        # Probes need no key, so a crowd shares one look and cannot queue ahead of a stop's key.
+        if self._readiness is None or self._readiness.done():
+            self._readiness = asyncio.create_task(self._check_ready())
+        await asyncio.shield(self._readiness)
 
+    async def _check_ready(self) -> None:
         def check(tx: Transaction) -> None:
             self._database.check_writable(tx)
             self._keyring.signer(stored_secrets.signing_keys(tx)[-1].public_key)

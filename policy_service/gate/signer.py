@@ -45,6 +45,8 @@ class Keyring:
         self._folder = folder
         self._current = _parse(folder.given.signing_key, "SPENDGATE_SIGNING_KEY")
         self._next = _parse(folder.given.next_signing_key, "SPENDGATE_NEXT_SIGNING_KEY")
+        if self._next and not self._current:
+            raise CannotStart("SPENDGATE_NEXT_SIGNING_KEY needs SPENDGATE_SIGNING_KEY. Set both.")
         self._signers = {each.public_key: each for each in (self._current, self._next) if each}
 
     def signer(self, public_key: str) -> Signer:

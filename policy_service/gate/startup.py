@@ -72,9 +72,9 @@ def _set_up(folder: DataFolder, database: Database, keyring: Keyring, clock: Clo
         if known := secrets.signing_keys(tx):
             for public_key in {known[-1].public_key, *(h.public_key for h in accounts.heads(tx))}:
                 keyring.signer(public_key)  # refuses a missing or different key
-        elif folder.owner_key.exists():
+        elif left := [path for path in (folder.owner_key, folder.database_place) if path.exists()]:
             raise CannotStart(
-                f"{folder.owner_key} belongs to a gate whose database is missing or empty. Put the "
+                f"{left[0]} belongs to a gate whose database is missing or empty. Put the "
                 "database back, or use a new --data-dir to start afresh."
             )
         else:
