@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run demo test lint bench openapi constraints
+.PHONY: run demo test lint faults bench openapi constraints
 
 run: .venv/.runtime  ## Install and serve
 	@$(BIN)/spendgate serve
@@ -18,6 +18,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+faults: .venv/.dev  ## The long fault run; needs PostgreSQL and libfaketime
+	$(BIN)/python -m tests.faults
 
 bench: .venv/.dev  ## Needs wrk and opa on the PATH; ONLY names some of the benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)

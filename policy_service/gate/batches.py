@@ -10,7 +10,7 @@ from policy_service.gate.account import AccountWriter, Host
 from policy_service.gate.refusals import Refusal, Unavailable
 from policy_service.gate.waiting import Job
 from policy_service.store import accounts, entries
-from policy_service.store.database import Database
+from policy_service.store.database import Database, StillLocked
 from policy_service.store.transaction import Transaction
 from spendgate.errors import InvalidInput
 
@@ -53,6 +53,9 @@ class Settler:
                 # Nothing was committed. The others run again, so one bad job cannot fail a stop.
                 logger.exception("An operation failed and was rolled back")
                 failed = [broke.job]
+            except StillLocked:
+                logger.error("An account's row is held by a session that the gate cannot end")
+                failed = batch
             except Exception:
                 # The commit may or may not have happened, and the server may now be another.
                 logger.exception("A transaction failed")

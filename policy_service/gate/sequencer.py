@@ -31,7 +31,11 @@ class Sequencer:
         """By account. None is the loop of all the others."""
         self._passed_over: Counter[int] = Counter()
         self._thread = ThreadPoolExecutor(1, "sequencer")
-        self._waiters = ThreadPoolExecutor(_WAITING_THREADS, "waiter") if shared else self._thread
+        self._waiters = self._owners_waiters = self._thread
+        if shared:
+            self._waiters = ThreadPoolExecutor(_WAITING_THREADS, "waiter")
+            # Apart, so that a stop does not queue behind other accounts' stuck decisions.
+            self._owners_waiters = ThreadPoolExecutor(_WAITING_THREADS, "owners-waiter")
 
     def submit(
         self,
@@ -52,6 +56,7 @@ class Sequencer:
             await asyncio.wait(self._loops.values())
         self._thread.shutdown()
         self._waiters.shutdown()
+        self._owners_waiters.shutdown()
 
     def _start(self, account_id: int | None) -> None:
         self._loops[account_id] = asyncio.get_running_loop().create_task(self._drain(account_id))
@@ -63,7 +68,7 @@ class Sequencer:
         last batch's replies to send. It then works through them while the disk works on this batch.
         """
         loop, settle = asyncio.get_running_loop(), self._settler.settle
-        wait, threads = only is not None, self._thread if only is None else self._waiters
+        wait = only is not None
 
         def is_ours(account_id: int) -> bool:
             return account_id == only if wait else account_id not in self._loops
@@ -79,6 +84,7 @@ class Sequencer:
                 else:
                     if self._shared:
                         self._answer_durable()  # the next batch may wait long for its lock
+                    threads = self._threads_for(batch) if wait else self._thread
                     busy = await loop.run_in_executor(threads, settle, batch, wait, before_sync)
                 self._answer_durable()
                 for job in batch if wait else self._without(busy, batch):
@@ -89,6 +95,9 @@ class Sequencer:
         finally:
             self._answer_durable()
             del self._loops[only]
+
+    def _threads_for(self, batch: list[Job]) -> ThreadPoolExecutor:
+        return self._waiters if batch[0].lane is Lane.DECISION else self._owners_waiters
 
     def _batch_size(self) -> int:
         # Two batches of like size keep both the loop and the disk busy; one large one cannot.

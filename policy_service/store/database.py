@@ -22,6 +22,10 @@ class UnusableDatabase(CannotStart):
     """The message says what is wrong and how to mend it."""
 
 
+class StillLocked(Exception):
+    """Somebody who cannot be made to let go holds the account. The database itself is well."""
+
+
 class Database(ABC):
     errors: type[Exception]
     """What its driver raises."""

@@ -17,7 +17,7 @@ from sqlalchemy import NullPool, create_engine
 from sqlalchemy.dialects.postgresql.psycopg import dialect
 
 from policy_service.store import accounts
-from policy_service.store.database import Database, UnusableDatabase, upgrade
+from policy_service.store.database import Database, StillLocked, UnusableDatabase, upgrade
 from policy_service.store.transaction import Transaction
 
 logger = logging.getLogger(__name__)
@@ -27,7 +27,7 @@ PATIENCE_S = 2
 
 _DIALECT = dialect(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
 _GATE_LOCK = "SELECT pg_advisory_xact_lock(hashtextextended('spendgate ' || current_schema(), 0))"
-_MOST_EVICTIONS = 4
+_MOST_WAITS = 5
 
 # Without these, a server that vanishes holds its threads for a quarter of an hour.
 _DEFAULTS = {
@@ -45,13 +45,17 @@ _BEGIN_WRITE = f"""
     SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') IN ('off', 'local', 'remote_write')
 """
-_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off"
+_BEGIN_READ = """
+    BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+    SET LOCAL jit = off;
+    SET LOCAL idle_in_transaction_session_timeout = '5min'
+"""
 # To its replica this is a crash, which is safe. Not one that waits for a standby, though: ending it
 # would show others a commit that the standby does not have.
 _EVICT = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE backend_xid = (SELECT xmax FROM accounts WHERE account_id = $1)
-      AND xact_start < clock_timestamp() - interval '{PATIENCE_S}s'
+      AND state_change < clock_timestamp() - interval '{PATIENCE_S * 0.75}s'
       AND wait_event = ANY ('{{ClientRead, ClientWrite}}') AND application_name = $2
 """
 _FITNESS = """
@@ -149,7 +153,7 @@ class Postgres(Database):
         return head
 
     def _wait_for(self, tx: Transaction, account_id: int) -> accounts.Head | None:
-        for _ in range(_MOST_EVICTIONS):
+        for _ in range(_MOST_WAITS):
             try:
                 return accounts.locked_head(tx, account_id)
             except psycopg.errors.LockNotAvailable:
@@ -162,7 +166,7 @@ class Postgres(Database):
                     ).rowcount:
                         logger.warning("Ended the transaction of a replica that hung on a lock")
                 tx.cursor.execute(_BEGIN_WRITE)
-        return accounts.locked_head(tx, account_id)
+        raise StillLocked
 
     def now_s(self, tx: Transaction) -> float:
         return float(
