@@ -3,6 +3,7 @@
 import ast
 import sys
 import tomllib
+from functools import cache
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -18,6 +19,8 @@ WHOLE, CLIENT = (
 # Pydantic pins its core to one version, so a bound of ours could only conflict.
 DECLARED_AS = {"pydantic-core": "pydantic"}
 
+installed_providers = cache(packages_distributions)
+
 
 def names(requirements):
     return {canonicalize_name(Requirement(each).name) for each in requirements}
@@ -30,7 +33,7 @@ def imported_distributions(files):
             modules.update(alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and not node.level:
             modules.add(node.module.partition(".")[0])
-    providers = packages_distributions()
+    providers = installed_providers()
     outside = modules - sys.stdlib_module_names - {"spendgate"}
     found = {canonicalize_name(providers.get(module, [module])[0]) for module in outside}
     return {DECLARED_AS.get(name, name) for name in found}
@@ -57,6 +60,21 @@ def test_both_distributions_have_the_same_lower_bounds():
 def test_the_client_declares_exactly_what_the_sdk_imports():
     guard = set((SDK / "x402").rglob("*.py"))
     required = names(CLIENT["project"]["dependencies"])
-    assert imported_distributions(set(SDK.rglob("*.py")) - guard) == required
+    adapters = set((SDK / "adapters").glob("[!_]*.py"))
+    assert imported_distributions(set(SDK.rglob("*.py")) - guard - adapters) == required
     (extra,) = CLIENT["project"]["optional-dependencies"]["x402"]
     assert imported_distributions(guard) <= required | names([extra]) | Requirement(extra).extras
+
+
+@pytest.mark.parametrize(
+    ("adapter", "framework"),
+    [
+        ("claude_agent", {"claude-agent-sdk"}),
+        ("langgraph", {"langchain-core", "langgraph"}),
+        ("openai_agents", {"openai-agents"}),
+    ],
+)
+def test_an_adapter_imports_only_its_own_framework(adapter, framework):
+    imported = imported_distributions([SDK / "adapters" / f"{adapter}.py"])
+    # Several distributions share the langgraph namespace.
+    assert {"langgraph" if name.startswith("langgraph") else name for name in imported} == framework

@@ -6,6 +6,7 @@ SpendgateError
 ├── GateUnavailable   no answer, after retries
 ├── RequestRefused    the gate answered with a problem: a bad key, say
 └── InvalidInput      a bad argument or setting; nothing was sent
+AgentCancelled        the run or its guard says stop; not an `Exception`
 """
 
 from __future__ import annotations
@@ -24,6 +25,26 @@ if TYPE_CHECKING:
 
 class SpendgateError(Exception):
     """The base of every error that the SDK raises."""
+
+
+class AgentCancelled(BaseException):
+    """The agent must stop, and `code` says why.
+
+    Like `KeyboardInterrupt`, it passes through `except Exception`, with which retry loops and
+    frameworks turn a failed step into another try.
+    """
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.code})"
+
+    def anew(self) -> AgentCancelled:
+        """A copy to raise, since an exception that is raised again keeps its old traceback."""
+        return AgentCancelled(self.code, self.message)
 
 
 class SpendDenied(SpendgateError):

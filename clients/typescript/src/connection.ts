@@ -62,13 +62,21 @@ export class Connection {
     this.#agent = new Agent({ keepAlive: true, timeout: KEEP_IDLE_MS });
   }
 
-  /** A GET, or a POST of `body`, that is safe to repeat. `fits` tells a gate's reply from others. */
+  /**
+   * A GET, or a POST of `body`, that is safe to repeat. `fits` tells a gate's reply from others.
+   * `heldMs` is how long the gate may hold it on purpose, beyond the time limit.
+   */
   async call<Reply>(
     path: string,
     fits: (reply: Partial<Reply>) => boolean,
     body?: object,
+    heldMs = 0,
   ): Promise<Reply> {
-    const { status, json, problem } = await this.#persist(path, body && JSON.stringify(body));
+    const { status, json, problem } = await this.#persist(
+      path,
+      body && JSON.stringify(body),
+      heldMs,
+    );
     if (problem?.code === "invalid_request" && problem.errors?.length) {
       throw new InvalidInput(...problem.errors.map((f) => [f.field, f.message] as const));
     }
@@ -88,11 +96,11 @@ export class Connection {
     this.#agent.destroy();
   }
 
-  async #persist(path: string, body: string | undefined): Promise<Answer> {
+  async #persist(path: string, body: string | undefined, heldMs: number): Promise<Answer> {
     for (let attempt = 0; ; attempt++) {
       let fault: string;
       try {
-        const answer = await this.#attempt(path, body);
+        const answer = await this.#attempt(path, body, heldMs);
         if (answer.status < 500) return answer;
         fault = answer.problem?.detail ?? `HTTP ${answer.status}`;
       } catch (error) {
@@ -107,7 +115,8 @@ export class Connection {
     }
   }
 
-  #attempt(path: string, body: string | undefined): Promise<Answer> {
+  #attempt(path: string, body: string | undefined, heldMs: number): Promise<Answer> {
+    const limitMs = Math.min(this.#timeoutMs + heldMs, LONGEST_TIMER_MS);
     let timer: NodeJS.Timeout;
     return new Promise<Answer>((resolve, reject) => {
       const { request: send } = this.#agent instanceof https.Agent ? https : http;
@@ -121,7 +130,7 @@ export class Connection {
       timer = setTimeout(() => {
         reject(new Error(`no full answer within ${this.#timeoutMs} ms`));
         request.destroy();
-      }, this.#timeoutMs);
+      }, limitMs);
       request.on("error", reject).end(body);
     }).finally(() => clearTimeout(timer));
   }

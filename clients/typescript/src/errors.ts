@@ -7,6 +7,7 @@
  *     ├── GateUnavailable   no answer, after retries
  *     ├── RequestRefused    the gate answered with a problem: a bad key, say
  *     └── InvalidInput      a bad argument or setting
+ *     AgentCancelled        the run or its guard says stop
  */
 
 import type { Receipt } from "./receipt.js";
@@ -15,6 +16,18 @@ import type { Problem, Reason } from "./wire.js";
 /** The base of every error that the SDK throws. */
 export class SpendgateError extends Error {
   override name = "SpendgateError";
+}
+
+/** The agent must stop. It is no `SpendgateError`, which callers catch in order to go on. */
+export class AgentCancelled extends Error {
+  override name = "AgentCancelled";
+
+  constructor(
+    readonly code: string,
+    words: string,
+  ) {
+    super(`${words} (${code})`);
+  }
 }
 
 /** The gate signed a deny. */

@@ -7,6 +7,7 @@ import { Journal } from "./journal.js";
 import { TrustedKeys } from "./keys.js";
 import { Question, type Spend } from "./question.js";
 import { acceptAllow, type Receipt } from "./receipt.js";
+import { Run, type RunOptions } from "./run.js";
 import type {
   Approval,
   Budget,
@@ -145,6 +146,15 @@ export class Gate {
       ({ state }) => typeof state === "string",
       { reason: fittedMemo(reason) } satisfies StopInput,
     );
+  }
+
+  /** Does `work` as a run, which an owner can pause and stop at its checkpoints. */
+  async run<Result>(
+    label: string,
+    work: (run: Run) => Result | Promise<Result>,
+    options: RunOptions = {},
+  ): Promise<Result> {
+    return Run.around(this.#gate, label, work, options);
   }
 
   /** Waits for the settlement reports that a guarded fetch has started. */

@@ -1,4 +1,5 @@
 export {
+  AgentCancelled,
   GateUnavailable,
   InvalidInput,
   InvalidReceipt,
@@ -7,8 +8,10 @@ export {
   SpendgateError,
 } from "./errors.js";
 export { Gate, type GateOptions, type SettlementReport } from "./gate.js";
+export { LoopGuard, type LoopLimits } from "./loop-guard.js";
 export type { Spend } from "./question.js";
 export type { Receipt, ReceiptClaims } from "./receipt.js";
+export { checkpoint, type Run, type RunOptions } from "./run.js";
 export type {
   Budget,
   Problem,
