@@ -5019,6 +5019,62 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+  /v1/console/links:
+    post:
+      tags:
+      - Keys
+      summary: Make Console Link
+      description: A one-time link that signs a browser in to the console as the calling key.
+      operationId: make_console_link
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConsoleLink'
+        '400':
+          description: The body is not JSON.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, or could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
 components:
   schemas:
     Account:
@@ -5700,6 +5756,21 @@ components:
       - checkpoint
       - old_size
       title: ConsistencyProof
+    ConsoleLink:
+      properties:
+        path:
+          type: string
+          title: Path
+          description: It signs one browser in as the calling key, once.
+        expires_at:
+          type: string
+          format: date-time
+          title: Expires At
+      type: object
+      required:
+      - path
+      - expires_at
+      title: ConsoleLink
     Credential:
       properties:
         credential_id:

@@ -1,7 +1,6 @@
 """Exporting, proving and verifying a ledger of a million entries."""
 
 import random
-import statistics
 import subprocess
 import time
 import timeit
@@ -19,7 +18,7 @@ from benchmarks.report import Report
 
 
 def run(scratch: Path, report: Report) -> None:
-    prepared = gates.million(scratch)
+    prepared = gates.fleet(scratch, 1_000_000)
     file = scratch / "export.txt"
     export = [gates.SPENDGATE, "audit", "export", "--out", str(file)]
     export += ["--data-dir", str(prepared.folder.path)]
@@ -30,10 +29,8 @@ def run(scratch: Path, report: Report) -> None:
             ("An inclusion proof", gate.owner.inclusion_proof),
             ("A consistency proof", gate.owner.consistency_proof),
         ):
-            times_s = timeit.repeat(partial(_anywhere, prove, size), number=1, repeat=300)
-            report.at_most(
-                f"{name}, median by the SDK", statistics.median(times_s) * 1000, 5, " ms"
-            )
+            proof_ms = gates.median_ms(partial(_anywhere, prove, size), 300)
+            report.at_most(f"{name}, median by the SDK", proof_ms, 5, " ms")
 
         alone = gate.drive(1, 3)
         with ThreadPoolExecutor(1) as beside:

@@ -2,13 +2,17 @@
 
 import asyncio
 import shutil
+import socket
+import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+import timeit
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -91,6 +95,12 @@ def million(scratch: Path) -> Prepared:
     return prepare(scratch / "million", 1, 1_000_000)
 
 
+@cache
+def fleet(scratch: Path, decisions: int) -> Prepared:
+    """10,000 credentials, and so many payments in their windows. Made once, likewise."""
+    return prepare(scratch / f"fleet-{decisions}", 10_000, decisions)
+
+
 def copy_of(prepared: Prepared, path: Path) -> Prepared:
     return Prepared(DataFolder(shutil.copytree(prepared.folder.path, path)), prepared.agent_keys)
 
@@ -100,10 +110,15 @@ class ServingGate:
         self, prepared: Prepared, url: str, process: psutil.Process, owner: Owner, operator: Owner
     ) -> None:
         self.url, self.process, self.owner, self._operator = url, process, owner, operator
-        body = {**PURCHASE, "idempotency_key": wrk.NEW_KEY}
-        self._requests = wrk.write_requests(
-            prepared.folder.path / "requests.tsv", ((key, body) for key in prepared.agent_keys)
-        )
+        self.prepared = prepared
+        self.buy([PURCHASE])
+
+    def buy(self, purchases: Sequence[Mapping[str, Any]], *, all_allowed: bool = True) -> None:
+        """Set what `drive` asks for. The credentials take these purchases in turn."""
+        bodies = cycle({**purchase, "idempotency_key": wrk.NEW_KEY} for purchase in purchases)
+        requests = zip(self.prepared.agent_keys, bodies, strict=False)
+        self._requests = wrk.write_requests(self.prepared.folder.path / "requests.tsv", requests)
+        self._all_allowed = all_allowed
 
     def entries(self) -> int:
         listed = self._operator.request("GET", "/v1/operator/accounts", Page[AccountSummary])
@@ -116,7 +131,8 @@ class ServingGate:
     def drive(self, connections: int, seconds: int) -> wrk.Load:
         """Fails unless the ledger grew by the number of replies."""
         before = self.entries()
-        load = wrk.drive(f"{self.url}/v1/authorize_spend", self._requests, connections, seconds)
+        url = f"{self.url}/v1/authorize_spend"
+        load = wrk.drive(url, self._requests, connections, seconds, all_allowed=self._all_allowed)
         time.sleep(0.3)
         grown = self.entries() - before
         # wrk hangs up on the one request that each connection has in flight at the end.
@@ -157,3 +173,13 @@ def peak_memory_mb(pid: int) -> float:
     """The most that was ever resident, as Linux recorded it."""
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def median_ms(call: Callable[[], object], times: int) -> float:
+    """After one call to warm up."""
+    return statistics.median(timeit.repeat(call, number=1, repeat=times + 1)[1:]) * 1000
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])

@@ -1,6 +1,5 @@
 """Whether a long history slows decisions: one credential, with earlier payments in its window."""
 
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,10 +15,8 @@ def run(scratch: Path, report: Report) -> None:
     }
     with ExitStack() as stack:
         drivers = []
-        for name, prepared in ledgers.items():
-            started_s = time.perf_counter()
+        for prepared in ledgers.values():
             drivers.append(stack.enter_context(gates.serve(prepared)).drive)
-            report.figure(f"Start-up, {name} payments", f"{time.perf_counter() - started_s:.2f} s")
         lone = wrk.in_turns(drivers, connections=1, seconds=2)
         busy = wrk.in_turns(drivers, connections=64, seconds=3)
     for name, alone, crowded in zip(ledgers, lone, busy, strict=True):

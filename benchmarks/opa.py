@@ -1,7 +1,6 @@
 """The yardstick: Open Policy Agent, signing decisions and storing nothing."""
 
 import json
-import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -34,8 +33,7 @@ def serve(scratch: Path, prepared: gates.Prepared) -> Iterator[Callable[[int, in
     requests = wrk.write_requests(
         scratch / "opa.tsv", zip(prepared.agent_keys, bodies, strict=True)
     )
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{gates.free_port()}"
     url = f"http://{address}/v1/data/yardstick/receipt"
     command = [wrk.tool("opa", "conda-forge: opa"), "run", "--server", "--addr", address]
     command += ["--skip-version-check", "--log-level", "error"]

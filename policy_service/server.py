@@ -21,6 +21,7 @@ from starlette.routing import Route
 
 from policy_service.api.app import GateApp
 from policy_service.api.shortcut import ShortcutProtocol
+from policy_service.console.app import console_routes
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate import metrics
 from policy_service.gate.startup import Clock, open_gate
@@ -71,6 +72,7 @@ class Server(uvicorn.Server):
     ) -> None:
         self._app = GateApp()
         self._app.router.routes.append(Route(MCP_PATH, McpDoor()))
+        self._app.router.routes += console_routes()
         self._folder, self._listening, self._on_ready = folder, listening, on_ready
         self._settings, self._clock, self._given_doors = settings, clock, doors
         config = uvicorn.Config(

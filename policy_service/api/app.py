@@ -67,6 +67,7 @@ class GateApp(FastAPI):
         )
         for module in _ROUTES:
             self.include_router(module.router)
+        self.include_router(keys.links)
         for error_class in (*EXPECTED_ERRORS, Exception):
             self.add_exception_handler(error_class, _handle)
 

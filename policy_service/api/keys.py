@@ -2,8 +2,8 @@
 
 from policy_service.api.credentials import Paged
 from policy_service.api.routing import OperationRouter, Through
-from policy_service.gate import keys
-from spendgate.models import IssuedKey, Key, KeyInput, Page
+from policy_service.gate import keys, sessions
+from spendgate.models import ConsoleLink, IssuedKey, Key, KeyInput, Page
 
 router = OperationRouter(prefix="/v1/keys", tags=["Keys"])
 
@@ -30,3 +30,12 @@ async def rotate_key(door: Through, key_id: str) -> IssuedKey:
 async def revoke_key(door: Through, key_id: str) -> Key:
     """End a key. The account's last owner key can only be rotated."""
     return await door.run(keys.revoke_key, key_id)
+
+
+links = OperationRouter(prefix="/v1/console", tags=["Keys"])
+
+
+@links.operation("POST", "/links", sessions.make_console_link, status_code=201)
+async def make_console_link(door: Through) -> ConsoleLink:
+    """A one-time link that signs a browser in to the console as the calling key."""
+    return await door.run(sessions.make_console_link)

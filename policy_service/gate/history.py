@@ -21,8 +21,7 @@ def list_ledger_entries(account: AccountView, query: EntryQuery) -> Entries:
     return Entries(entries=tokens, next=end if end < size else None)
 
 
-@reading(READERS)
-def list_decisions(account: AccountView, query: DecisionQuery) -> Page[Decision]:
+def seqs_wanted(account: AccountView, query: DecisionQuery) -> range:
     size, newest_first = account.state.size, query.order == "newest"
     start, end = 0, size
     if query.since is not None:
@@ -33,24 +32,31 @@ def list_decisions(account: AccountView, query: DecisionQuery) -> Page[Decision]
         end = min(end, query.cursor + 1)
     elif query.cursor is not None:
         start = max(start, query.cursor)
+    return range(start, end)
+
+
+@reading(READERS)
+def list_decisions(account: AccountView, query: DecisionQuery) -> Page[Decision]:
     found = entries.on_topics(
         account.tx,
         account.id,
         _OUTCOMES if query.outcome is None else [query.outcome],
         credential_id=None if query.credential is None else account.credential(query.credential).id,
-        seqs=range(start, end),
+        seqs=seqs_wanted(account, query),
         limit=query.limit + 1,
-        newest_first=newest_first,
+        newest_first=query.order == "newest",
     )
-    return page_of(found, query.limit, lambda entry: entry.seq, lambda e: _shown(account, e))
+    return page_of(
+        found, query.limit, lambda entry: entry.seq, lambda e: shown_decision(account, e)
+    )
 
 
 @reading(READERS)
 def get_decision(account: AccountView, receipt_id: str) -> Decision:
-    return _shown(account, account.decision(receipt_id))
+    return shown_decision(account, account.decision(receipt_id))
 
 
-def _shown(account: AccountView, entry: entries.StoredEntry) -> Decision:
+def shown_decision(account: AccountView, entry: entries.StoredEntry) -> Decision:
     claims = jws.unverified_claims(entry.jws)
     fields, back = reply_fields(entry, claims), entry.released_micros
     return Decision(

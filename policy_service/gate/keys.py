@@ -61,9 +61,17 @@ def revoke_key(account: AccountWriter, key_id: str) -> Key:
 
 
 @reading(READERS)
-def list_keys(account: AccountView, query: PageQuery) -> Page[Key]:
-    found = accounts.keys(account.tx, account.id, query.cursor or 0, query.limit + 1)
+def list_keys(account: AccountView, query: PageQuery, of_agents: bool = True) -> Page[Key]:
+    start, limit = query.cursor or 0, query.limit + 1
+    found = accounts.keys(account.tx, account.id, start, limit, of_agents=of_agents)
     return page_of(found, query.limit, lambda key: key.issued_seq, lambda key: _shown(account, key))
+
+
+@reading(READERS)
+def list_agent_keys(account: AccountView, id_or_name: str) -> list[Key]:
+    """Those that work."""
+    found = accounts.live_keys_of(account.tx, account.id, account.credential(id_or_name).id)
+    return [_shown(account, key) for key in found]
 
 
 def issue(

@@ -45,6 +45,16 @@ def _change(
     return record(account, credential, credential_draft(credential.policy, change, whole=whole))
 
 
+@reading(READERS)
+def draft_policy(
+    account: AccountView, id_or_name: str | None, change: SharedChange
+) -> AccountPolicy:
+    """What a change would make of a credential's policy, or else of the account's."""
+    if id_or_name is None:
+        return changed_policy(AccountPolicy, account.state.policy, change)
+    return changed_policy(Policy, account.credential(id_or_name).policy, change)
+
+
 def _check_version(change: SharedChange, current: int | None) -> None:
     if change.expected_version not in (None, current or 0):
         raise Conflict(

@@ -15,18 +15,19 @@ from policy_service.gate.access import (
     Lane,
     Operation,
     Result,
+    hash_secret,
     itself,
 )
 from policy_service.gate.account import AccountView, Host
 from policy_service.gate.batches import Settler
-from policy_service.gate.callers import THE_OPERATOR, Callers
+from policy_service.gate.callers import THE_OPERATOR, Callers, Lookup
 from policy_service.gate.courier import deliver_alerts
 from policy_service.gate.order_watch import OrderWatch
 from policy_service.gate.refusals import Conflict, NotFound, Refusal, Unavailable
 from policy_service.gate.sequencer import Sequencer
 from policy_service.gate.signer import Keyring
 from policy_service.settings import Settings
-from policy_service.store import accounts
+from policy_service.store import accounts, sessions
 from policy_service.store import secrets as stored_secrets
 from policy_service.store.database import READ_CONNECTIONS, Database, UnusableDatabase
 from policy_service.store.transaction import Transaction, Values
@@ -61,6 +62,7 @@ class GateService:
         self._settler = Settler(database, self._host, self.now_s)
         self._sequencer = Sequencer(self._settler, shared=database.shared)
         self.callers = Callers(operator_key, self._look_up_keys)
+        self._sessions = Lookup(self._look_up_sessions)
         self.order_watch = OrderWatch(self)
         metrics.WAITING.set_function(lambda: self._sequencer.waiting.decisions)
         self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
@@ -86,6 +88,14 @@ class GateService:
 
     def authenticate(self, secret: str) -> Coroutine[None, None, Caller]:
         return self.callers.holder_of(secret)
+
+    async def session_holder(self, secret: str) -> Caller:
+        return await self._sessions.holder_of(hash_secret(secret))
+
+    async def _look_up_sessions(self, hashes: list[bytes]) -> dict[bytes, Values]:
+        return await self.read(
+            lambda tx: sessions.holders(tx, hashes, int(self.now_s(tx))), urgent=True
+        )
 
     async def _look_up_keys(self, hashes: list[bytes]) -> dict[bytes, Values]:
         return await self.read(lambda tx: stored_secrets.live_keys(tx, hashes), urgent=True)

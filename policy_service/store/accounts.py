@@ -212,12 +212,12 @@ _CREDENTIAL_IDS = (
 def _credential(*columns: Any) -> Credential:
     credential = Credential(*columns[:-1])
     if columns[-1] is not None:
-        credential.rules = _rules(columns[-1])
+        credential.rules = parsed_rules(columns[-1])
     return credential
 
 
 @lru_cache(maxsize=4096)
-def _rules(policy: str) -> Rules:
+def parsed_rules(policy: str) -> Rules:
     """A fleet's credentials often have one policy, and every read would parse it again."""
     return Rules(Policy.model_validate_json(policy))
 
@@ -271,9 +271,26 @@ _LIVE_OWNER_KEY_IDS = select(_keys.c.id).where(
 )
 
 
-def keys(tx: Transaction, account_id: int, start_seq: int, limit: int) -> list[Key]:
+def keys(
+    tx: Transaction, account_id: int, start_seq: int, limit: int, *, of_agents: bool = True
+) -> list[Key]:
+    query = _KEYS if of_agents else _PEOPLES_KEYS
     return [
-        Key(*row[1:]) for row in tx.rows(_KEYS, account=account_id, start=start_seq, limit=limit)
+        Key(*row[1:]) for row in tx.rows(query, account=account_id, start=start_seq, limit=limit)
+    ]
+
+
+_KEYS_OF = select(_keys).where(
+    _keys.c.account_id == _account,
+    _keys.c.credential_id == bindparam("credential"),
+    _keys.c.revoked_at_s.is_(None),
+)
+_PEOPLES_KEYS = _KEYS.where(_keys.c.credential_id.is_(None))
+
+
+def live_keys_of(tx: Transaction, account_id: int, credential_id: str) -> list[Key]:
+    return [
+        Key(*row[1:]) for row in tx.rows(_KEYS_OF, account=account_id, credential=credential_id)
     ]
 
 

@@ -95,6 +95,11 @@ def leaves(tx: Transaction, account_id: int, start: int, end: int) -> list[Value
     return tx.rows(_LEAVES, account=account_id, start=start, end=end)
 
 
+def between(tx: Transaction, account_id: int, seqs: range) -> list[StoredEntry]:
+    rows = tx.rows(_IN_RANGE, account=account_id, start=seqs.start, end=seqs.stop)
+    return [StoredEntry(*row) for row in rows]
+
+
 def every(tx: Transaction, account_id: int) -> Iterator[StoredEntry]:
     start = 0
     while rows := tx.rows(_PAGE, account=account_id, start=start, end=2**62, limit=_PAGE_ROWS):

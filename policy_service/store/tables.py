@@ -8,6 +8,7 @@ from sqlmodel import Field, SQLModel
 
 metadata = MetaData()
 
+_BYTE_ORDERED: Any = Text().with_variant(Text(collation="C"), "postgresql")
 _CLUSTERED = {"sqlite_with_rowid": False}
 
 
@@ -242,6 +243,18 @@ class SecretRow(Row, table=True):
     key_id: str = _text()
 
 
+class SessionRow(Row, table=True):
+    """A browser's stand-in for a key, or a one-time link to one."""
+
+    __tablename__ = "sessions"
+    __table_args__ = (Index("sessions_of_key", "account_id", "key_id", "expires_s"), _CLUSTERED)
+
+    sha256: bytes = Field(primary_key=True)
+    account_id: int = _integer()
+    key_id: str = _text()
+    expires_s: int = _integer()
+
+
 class MarkRow(Row, table=True):
     """One mark of a `Series`."""
 
@@ -249,7 +262,7 @@ class MarkRow(Row, table=True):
     __table_args__ = _CLUSTERED
 
     account_id: int = _integer(primary_key=True)
-    scope: str = _text(primary_key=True)
+    scope: str = Field(sa_type=_BYTE_ORDERED, primary_key=True)
     at_s: int = _integer(primary_key=True)
     micros: str = _text()
     """Digits, since a lifetime's total can outgrow 64 bits."""

@@ -1,7 +1,5 @@
 """Loading and saving running totals."""
 
-from collections.abc import Callable
-
 from sqlalchemy import bindparam, select
 
 from policy_service.rules.state import Records
@@ -26,12 +24,14 @@ class StoredSeries(Series):
     """For a read, which wants a sum or two and not tens of thousands of marks."""
 
     def __init__(self, tx: Transaction, account_id: int, scope: str) -> None:
-        self._before: Callable[[int], Values] = lambda end_s: (
-            tx.row(_LAST_BEFORE, account=account_id, scope=scope, end=end_s) or (0, 0, 0)
-        )
+        self._tx, self._names = tx, {"account": account_id, "scope": scope}
+        self._last = self._before(2**62)
+
+    def _before(self, end_s: int) -> Values:
+        return self._tx.row(_LAST_BEFORE, end=end_s, **self._names) or (0, 0, 0)
 
     def since(self, start_s: int) -> tuple[int, int]:
-        last = self._before(2**62)
+        last = self._last
         before = last if last[0] < start_s else self._before(start_s)
         return int(last[1]) - int(before[1]), last[2] - before[2]
 

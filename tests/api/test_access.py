@@ -14,6 +14,7 @@ WHO_MAY = {
     "POST /v1/check_spend": AGENT,
     "GET /v1/budget": AGENT,
     "GET /metrics": READERS,
+    "POST /v1/console/links": READERS,
     "POST /v1/runs": AGENT,
     "POST /v1/runs/{run_id}/report": AGENT,
     "GET /v1/runs/{run_id}/orders": AGENT,

@@ -116,8 +116,8 @@ class _RunningGate:
     def first_account(self):
         return Account(self, "default", self.folder.owner_key.read_text().strip())
 
-    def new_account(self):
-        name = f"account-{secrets.token_hex(4)}"
+    def new_account(self, name=None):
+        name = name or f"account-{secrets.token_hex(4)}"
         reply = self.call(self.operator_key, "POST", "/v1/operator/accounts", json={"name": name})
         return Account(self, name, reply.raise_for_status().json()["key"])
 

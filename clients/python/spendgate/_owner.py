@@ -25,6 +25,7 @@ from spendgate.models import (
     BacktestInput,
     Collectable,
     ConsistencyProof,
+    ConsoleLink,
     Credential,
     CredentialInput,
     Decision,
@@ -305,6 +306,10 @@ class Owner:
         """That the tree of `size` entries, by default the whole ledger, extends an older one."""
         query = {"old_size": old_size} if size is None else {"old_size": old_size, "size": size}
         return self.request("GET", "/v1/ledger/proofs/consistency", ConsistencyProof, query=query)
+
+    def console_link(self) -> str:
+        """An address that signs one browser in to the console, within two minutes."""
+        return self.url + self.request("POST", "/v1/console/links", ConsoleLink).path
 
     def key_set(self) -> KeySet:
         return self.request("GET", "/.well-known/jwks.json", KeySet)

@@ -122,3 +122,8 @@ class Key(Output):
 
 class IssuedKey(Key):
     key: str = Field(repr=False, description="The secret. It is shown this once.")
+
+
+class ConsoleLink(Output):
+    path: str = Field(repr=False, description="It signs one browser in as the calling key, once.")
+    expires_at: datetime

@@ -153,7 +153,9 @@ def upgrade() -> None:
     op.create_table(
         "marks",
         sa.Column("account_id", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("scope", sa.Text(), nullable=False),
+        sa.Column(
+            "scope", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False
+        ),
         sa.Column("at_s", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("micros", sa.Text(), nullable=False),
         sa.Column("events", sa.BigInteger(), nullable=False),
@@ -198,6 +200,18 @@ def upgrade() -> None:
         sa.Column("key_id", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("sha256"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("sha256", sa.LargeBinary(), nullable=False),
+        sa.Column("account_id", sa.BigInteger(), nullable=False),
+        sa.Column("key_id", sa.Text(), nullable=False),
+        sa.Column("expires_s", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "sessions_of_key", "sessions", ["account_id", "key_id", "expires_s"], unique=False
     )
     op.create_table(
         "shared_policies",

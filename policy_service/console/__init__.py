@@ -1,0 +1,1 @@
+"""The web console: server-rendered pages on the same operations as the API."""

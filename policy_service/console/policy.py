@@ -1,0 +1,161 @@
+"""Editing, trying, comparing and restoring policies: an agent's, or the account's."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from starlette.responses import Response
+
+from policy_service.console.policy_form import LABELS, changes_in, form_of, labelled, limit_rows
+from policy_service.console.visit import Pages, Visit, go_to, status_of
+from policy_service.gate import backtests, credentials, policies, stops
+from policy_service.gate.access import Operation
+from policy_service.gate.refusals import Conflict
+from spendgate.errors import InvalidInput
+from spendgate.models import (
+    AccountBacktestInput,
+    AccountPolicy,
+    AccountPolicyChange,
+    AccountPolicyVersion,
+    Backtest,
+    BacktestInput,
+    PolicyChange,
+    PolicyInput,
+    PolicyVersion,
+)
+from spendgate.models.fields import parse_field, validated
+from spendgate.models.policy import SharedChange
+
+pages = Pages()
+
+_BACKTEST_DAYS = 30
+_LISTED_VERSIONS = 20
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """Whose policy it is: an agent's or, with none, the account's."""
+
+    visit: Visit
+    agent: str | None
+    name: str
+    version: int
+
+    @classmethod
+    async def find(cls, visit: Visit, agent: str | None) -> "_Subject":
+        if agent is None:
+            version = (await visit.run(stops.get_account)).policy_version
+            return cls(visit, None, "Shared limits", version or 0)
+        found = await visit.run(credentials.get_credential, agent)
+        return cls(visit, found.credential_id, found.name, found.policy_version or 0)
+
+    @property
+    def path(self) -> str:
+        return "/limits" if self.agent is None else f"/agents/{self.agent}/policy"
+
+    async def read(self, version: int) -> PolicyVersion | AccountPolicyVersion:
+        if self.agent is None:
+            return await self.visit.run(policies.get_account_policy, version)
+        return await self.visit.run(policies.get_spend_policy, self.agent, version)
+
+    async def policy(self, version: int) -> AccountPolicy | None:
+        return (await self.read(version)).policy if version else None
+
+    async def draft(self, change: dict[str, Any]) -> AccountPolicy:
+        model: type[SharedChange] = AccountPolicyChange if self.agent is None else PolicyChange
+        wanted = validated(model, change)
+        return await self.visit.run(policies.draft_policy, self.agent, wanted)
+
+    async def backtest(self, change: dict[str, Any]) -> Backtest:
+        draft = {"change": change, "since": datetime.now(UTC) - timedelta(days=_BACKTEST_DAYS)}
+        run = self.visit.run
+        if self.agent is None:
+            return await run(
+                backtests.backtest_account_policy, validated(AccountBacktestInput, draft)
+            )
+        return await run(
+            backtests.backtest_spend_policy, self.agent, validated(BacktestInput, draft)
+        )
+
+    async def save(self, fields: dict[str, Any], *, whole: bool) -> Response:
+        run = self.visit.run
+        if self.agent is None:
+            save: Operation[[AccountPolicyChange], Any] = (
+                policies.set_account_policy if whole else policies.change_account_policy
+            )
+            await run(save, validated(AccountPolicyChange, fields))
+        elif whole:
+            await run(policies.set_spend_policy, self.agent, validated(PolicyInput, fields))
+        else:
+            await run(policies.change_spend_policy, self.agent, validated(PolicyChange, fields))
+        return go_to(f"{self.path}/versions" if self.agent is None else f"/agents/{self.agent}")
+
+    async def editor(self, form: dict[str, str], status: int = 200, **content: Any) -> Response:
+        content = {"error": None, "draft": None, "backtest": None, "untried": None} | content
+        return await self.visit.page(
+            "policy.html",
+            status,
+            subject=self,
+            form=form,
+            rows=limit_rows(form),
+            labels=LABELS,
+            **content,
+        )
+
+
+def _number(text: str | None, default: int) -> int:
+    return default if text is None else parse_field("version", int, text[:18])
+
+
+@pages.get("/limits")
+@pages.get("/agents/{agent}/policy")
+async def edit(visit: Visit, agent: str | None = None) -> Response:
+    subject = await _Subject.find(visit, agent)
+    form = {"currency": "USD"} | form_of(await subject.policy(subject.version))
+    return await subject.editor(form | {"version": str(subject.version)})
+
+
+@pages.post("/limits")
+@pages.post("/agents/{agent}/policy")
+async def try_or_save(visit: Visit, agent: str | None = None) -> Response:
+    subject, form = await _Subject.find(visit, agent), visit.form
+    version = _number(form.get("version"), subject.version)
+    before = await subject.policy(version)
+    change = changes_in(form, form_of(before), shared=agent is None)
+    try:
+        if form.get("action") == "save":
+            return await subject.save(change | {"expected_version": version}, whole=False)
+        tried: dict[str, Any] = {"draft": await subject.draft(change)}
+    except (InvalidInput, Conflict) as error:
+        return await subject.editor(form, status_of(error), error=labelled(error))
+    try:
+        tried["backtest"] = await subject.backtest(change)
+    except Conflict as too_long:
+        tried["untried"] = str(too_long)
+    return await subject.editor(form, before=await subject.policy(subject.version), **tried)
+
+
+@pages.get("/limits/versions")
+@pages.get("/agents/{agent}/policy/versions")
+async def show_versions(visit: Visit, agent: str | None = None) -> Response:
+    subject = await _Subject.find(visit, agent)
+    newest = min(_number(visit.query.get("cursor"), subject.version), subject.version)
+    numbers = range(newest, max(0, newest - _LISTED_VERSIONS - 1), -1)
+    old = _number(visit.query.get("old"), 0)
+    return await visit.page(
+        "versions.html",
+        subject=subject,
+        versions=[await subject.read(number) for number in numbers],
+        listed=_LISTED_VERSIONS,
+        old=await subject.read(old) if old else None,
+        present=await subject.policy(subject.version),
+    )
+
+
+@pages.post("/limits/restore")
+@pages.post("/agents/{agent}/policy/restore")
+async def restore(visit: Visit, agent: str | None = None) -> Response:
+    subject = await _Subject.find(visit, agent)
+    old = (await subject.read(_number(visit.form.get("old"), 0))).policy.model_dump(mode="json")
+    seen = _number(visit.form.get("version"), subject.version)
+    return await subject.save(old | {"expected_version": seen}, whole=True)

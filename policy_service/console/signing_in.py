@@ -1,0 +1,65 @@
+"""Exchanging a key, or a one-time link, for a cookie."""
+
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+from starlette.routing import Route
+
+from policy_service.console.rendering import render
+from policy_service.console.visit import COOKIE, ROOT, Pages, Visit, go_to, local_path, read_form
+from policy_service.gate import sessions
+from policy_service.gate.refusals import Forbidden, Refusal, UnknownKey
+from policy_service.gate.service import GateService
+
+pages = Pages()
+
+_NOT_DONE = "Your session had ended, so nothing was done. Sign in, and do it again."
+
+
+def _form(back: str | None, error: str | None, status: int = 200) -> Response:
+    return HTMLResponse(render("sign_in.html", back=local_path(back), error=error), status)
+
+
+async def _show(request: Request) -> Response:
+    query = request.query_params
+    return _form(query.get("back"), _NOT_DONE if "lost" in query else None)
+
+
+async def _sign_in(request: Request) -> Response:
+    form: dict[str, str] = {}
+    try:
+        form = await read_form(request)
+        secret = await _open_session(request.state.gate, form.get("key", ""))
+    except Refusal as refusal:
+        return _form(form.get("back"), str(refusal), refusal.status)
+    response = RedirectResponse(local_path(form.get("back")), 303)
+    # A proxy's word is enough here: a false "https" only makes the browser keep the cookie back.
+    https = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    https |= request.headers.get("origin", "").startswith("https:")
+    # Lax, so that a link in an alert opens signed in. No GET changes anything.
+    response.set_cookie(
+        COOKIE, secret, sessions.SESSION_S, path=ROOT, secure=https, httponly=True, samesite="lax"
+    )
+    return response
+
+
+async def _open_session(gate: GateService, key: str) -> str:
+    if key.startswith(sessions.LINK_PREFIX):
+        try:
+            return await gate.run(await gate.session_holder(key), sessions.open_session, key)
+        except UnknownKey:
+            raise UnknownKey("This link has been used, or has expired. Make a new one.") from None
+    caller = await gate.authenticate(key)
+    if caller.role not in sessions.open_session.roles:
+        raise Forbidden("wrong_role", "The console takes an owner's, responder's or auditor's key.")
+    return await gate.run(caller, sessions.open_session, None)
+
+
+OPEN_ROUTES = [Route("/sign-in", _show), Route("/sign-in", _sign_in, methods=["POST"])]
+
+
+@pages.post("/sign-out")
+async def sign_out(visit: Visit) -> Response:
+    await visit.run(sessions.close_session, visit.secret)
+    response = go_to("/sign-in")
+    response.delete_cookie(COOKIE, path=ROOT)
+    return response
