@@ -10,15 +10,19 @@ from starlette.responses import Response, StreamingResponse
 from ledger.merkle import leaf_hash
 from ledger.note import Checkpoint
 from ledger.proofs import check_inclusion
-from policy_service.console.visit import Pages, Visit
+from policy_service.console.policy_form import labelled
+from policy_service.console.visit import Pages, Visit, status_of, whole_number
 from policy_service.gate import browsing, history, proofs, releases
+from policy_service.gate.refusals import NotFound
 from policy_service.inert import csv_line
+from spendgate.errors import InvalidInput
 from spendgate.models import Decision, DecisionQuery, EntryQuery, InclusionQuery, ReleaseInput
 from spendgate.models.fields import MAX_LIST_ITEMS, validated
 from spendgate.trust import TrustedKeys
 
 pages = Pages()
 
+_LABELS = {"credential": "Agent", "since": "From", "until": "To"}
 _CSV_PAGE_ITEMS = 200
 _CSV_COLUMNS = [
     "seq",
@@ -49,27 +53,12 @@ def _filters(visit: Visit) -> dict[str, Any]:
 @pages.get("/ledger")
 async def browse(visit: Visit) -> Response:
     wanted = {"show": visit.query.get("show", "everything"), **dict(visit.paging())}
-    query = validated(browsing.BrowsingQuery, _filters(visit) | wanted)
-    return await visit.page("ledger.html", entries=await visit.run(browsing.browse_ledger, query))
-
-
-@pages.get("/ledger/{seq:int}")
-async def show_entry(visit: Visit, seq: int) -> Response:
-    entry = await visit.run(browsing.browse_entry, seq)
-    proof = await visit.run(proofs.prove_inclusion, InclusionQuery(seq=seq))
-    keys, faults = TrustedKeys.of(await visit.gate.key_set()), {}
     try:
-        keys.verify(entry.token)
-    except ValueError as error:
-        faults["signature"] = str(error)
-    try:
-        tree = Checkpoint.open(proof.checkpoint or "", keys.by_id.values())
-        hashes = [b64decode(each) for each in proof.hashes]
-        check_inclusion(leaf_hash(entry.token.encode()), seq, tree.size, tree.root, hashes)
-    except ValueError as error:
-        faults["inclusion"] = str(error)
-    claims = json.dumps(entry.claims, indent=2)
-    return await visit.page("entry.html", entry=entry, proof=proof, faults=faults, claims=claims)
+        query = validated(browsing.BrowsingQuery, _filters(visit) | wanted)
+        found = await visit.run(browsing.browse_ledger, query)
+    except (InvalidInput, NotFound) as error:
+        return await visit.page("ledger.html", status_of(error), error=labelled(error, _LABELS))
+    return await visit.page("ledger.html", entries=found)
 
 
 @pages.post("/decisions/{receipt_id}/release")
@@ -126,3 +115,24 @@ def _csv_row(decision: Decision) -> str:
 def _download(lines: AsyncIterator[str], name: str, media_type: str) -> Response:
     headers = {"content-disposition": f'attachment; filename="{name}"'}
     return StreamingResponse(lines, headers=headers, media_type=media_type)
+
+
+# Last, since it would match the downloads too.
+@pages.get("/ledger/{number}")
+async def show_entry(visit: Visit, number: str) -> Response:
+    seq = whole_number("entry", number)
+    entry = await visit.run(browsing.browse_entry, seq)
+    proof = await visit.run(proofs.prove_inclusion, InclusionQuery(seq=seq))
+    keys, faults = TrustedKeys.of(await visit.gate.key_set()), {}
+    try:
+        keys.verify(entry.token)
+    except ValueError as error:
+        faults["signature"] = str(error)
+    try:
+        tree = Checkpoint.open(proof.checkpoint or "", keys.by_id.values())
+        hashes = [b64decode(each) for each in proof.hashes]
+        check_inclusion(leaf_hash(entry.token.encode()), seq, tree.size, tree.root, hashes)
+    except ValueError as error:
+        faults["inclusion"] = str(error)
+    claims = json.dumps(entry.claims, indent=2)
+    return await visit.page("entry.html", entry=entry, proof=proof, faults=faults, claims=claims)

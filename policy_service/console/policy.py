@@ -2,12 +2,20 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from typing import Any
 
 from starlette.responses import Response
 
-from policy_service.console.policy_form import LABELS, changes_in, form_of, labelled, limit_rows
-from policy_service.console.visit import Pages, Visit, go_to, status_of
+from policy_service.console.policy_form import (
+    LABELS,
+    carried_over,
+    changes_in,
+    form_of,
+    labelled,
+    limit_rows,
+)
+from policy_service.console.visit import Pages, Visit, go_to, status_of, whole_number
 from policy_service.gate import backtests, credentials, policies, stops
 from policy_service.gate.access import Operation
 from policy_service.gate.refusals import Conflict
@@ -23,7 +31,7 @@ from spendgate.models import (
     PolicyInput,
     PolicyVersion,
 )
-from spendgate.models.fields import parse_field, validated
+from spendgate.models.fields import validated
 from spendgate.models.policy import SharedChange
 
 pages = Pages()
@@ -40,6 +48,7 @@ class _Subject:
     agent: str | None
     name: str
     version: int
+    revoked: bool = False
 
     @classmethod
     async def find(cls, visit: Visit, agent: str | None) -> "_Subject":
@@ -47,7 +56,12 @@ class _Subject:
             version = (await visit.run(stops.get_account)).policy_version
             return cls(visit, None, "Shared limits", version or 0)
         found = await visit.run(credentials.get_credential, agent)
-        return cls(visit, found.credential_id, found.name, found.policy_version or 0)
+        revoked = found.state == "revoked"
+        return cls(visit, found.credential_id, found.name, found.policy_version or 0, revoked)
+
+    @property
+    def changeable(self) -> bool:
+        return self.visit.may(policies.change_spend_policy) and not self.revoked
 
     @property
     def path(self) -> str:
@@ -104,7 +118,7 @@ class _Subject:
 
 
 def _number(text: str | None, default: int) -> int:
-    return default if text is None else parse_field("version", int, text[:18])
+    return default if text is None else whole_number("version", text)
 
 
 @pages.get("/limits")
@@ -122,17 +136,27 @@ async def try_or_save(visit: Visit, agent: str | None = None) -> Response:
     version = _number(form.get("version"), subject.version)
     before = await subject.policy(version)
     change = changes_in(form, form_of(before), shared=agent is None)
+    present, saving = await subject.policy(subject.version), form.get("action") == "save"
+    # The form stays open under its preview, so it may have been edited since.
+    previewed, again = sha256(repr(change).encode()).hexdigest(), None
+    if version != subject.version:
+        form = carried_over(form, change, form_of(present)) | {"version": str(subject.version)}
+        again = "The policy changed while you edited it. These are your edits on the new version."
+    elif saving and form.get("previewed", previewed) != previewed:
+        again = "You edited the form after its preview. This is what it would do now."
     try:
-        if form.get("action") == "save":
+        if saving and not again:
             return await subject.save(change | {"expected_version": version}, whole=False)
-        tried: dict[str, Any] = {"draft": await subject.draft(change)}
+        tried: dict[str, Any] = {"draft": await subject.draft(change), "previewed": previewed}
     except (InvalidInput, Conflict) as error:
         return await subject.editor(form, status_of(error), error=labelled(error))
     try:
         tried["backtest"] = await subject.backtest(change)
     except Conflict as too_long:
         tried["untried"] = str(too_long)
-    return await subject.editor(form, before=await subject.policy(subject.version), **tried)
+    if again:
+        return await subject.editor(form, 409, before=present, error=f"Not saved. {again}", **tried)
+    return await subject.editor(form, before=present, **tried)
 
 
 @pages.get("/limits/versions")

@@ -1,7 +1,7 @@
 """A policy as a form's fields, and back. Only what was edited is sent, so no rule is dropped."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import count, takewhile
 from typing import Any
 
@@ -36,6 +36,8 @@ _LISTS = (
     "allowed_networks",
     "allowed_assets",
 )
+_OPEN_WHEN_UNSET = ("allowed_payees", "allowed_networks", "allowed_assets")
+_NOTHING = "none"
 _COUNTS = ("approval_ttl_s", "max_validity_s", "count", "max_count")
 _BRAKE = ("count", "window")
 _LIMIT = ("max", "max_count", "window", "timezone", "per_domain")
@@ -54,6 +56,8 @@ def form_of(policy: AccountPolicy | None) -> dict[str, str]:
         if isinstance(value, dict):
             for part, inner in value.items():
                 put(f"{name}.{part}", inner)
+        elif value == [] and name in _OPEN_WHEN_UNSET:
+            form[name] = _NOTHING  # an empty box would say the opposite
         else:
             form[name] = "\n".join(value) if isinstance(value, list) else str(value)
 
@@ -76,6 +80,12 @@ def changes_in(form: Form, before: Form, *, shared: bool) -> dict[str, Any]:
     return changes
 
 
+def carried_over(form: Form, edited: Collection[str], onto: Form) -> dict[str, str]:
+    """The form of a newer version, with the rules that were edited as they were typed."""
+    kept = {field: text for field, text in onto.items() if field.partition(".")[0] not in edited}
+    return kept | {field: text for field, text in form.items() if field.partition(".")[0] in edited}
+
+
 def _read(form: Form, name: str) -> Any:
     if name == "limits":
         rows = (_parts(form, f"limits.{n}", _LIMIT) for n in range(limit_rows(form)))
@@ -83,6 +93,8 @@ def _read(form: Form, name: str) -> Any:
     if name.endswith("_brake"):
         return _parts(form, name, _BRAKE) or None
     text, last = form.get(name, ""), name.rpartition(".")[2]
+    if last in _OPEN_WHEN_UNSET and text.lower() == _NOTHING:
+        return []
     if last in _LISTS:
         return re.findall(r"[^\s,]+", text) or None
     if last == "per_domain":
@@ -94,7 +106,7 @@ def _parts(form: Form, name: str, parts: tuple[str, ...]) -> dict[str, Any]:
     return {part: value for part in parts if (value := _read(form, f"{name}.{part}")) is not None}
 
 
-def labelled(error: InvalidInput | Refusal) -> str:
+def labelled(error: InvalidInput | Refusal, labels: Form = LABELS) -> str:
     """The error, with each field called as the form calls it."""
     if isinstance(error, Refusal):
         return str(error)
@@ -102,5 +114,5 @@ def labelled(error: InvalidInput | Refusal) -> str:
     for path, mend in error.faults:
         name, *rest = path.removeprefix("policy.").split(".")
         where = [f"entry {int(p) + 1}" if p.isdecimal() else p.replace("_", " ") for p in rest]
-        sentences.append(f"{', '.join([LABELS.get(name, name), *where])}: {mend}.")
+        sentences.append(f"{', '.join([labels.get(name, name), *where])}: {mend}.")
     return " ".join(sentences)

@@ -2,10 +2,11 @@
 
 import asyncio
 import hmac
+import re
 from collections.abc import Awaitable, Callable
 from hashlib import sha256
 from typing import Any
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote
 
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -62,13 +63,17 @@ class Visit(Door):
     @property
     def here(self) -> str:
         """Where a form on this page should come back to."""
-        url = self.request.url
         if self.request.method != "GET":
             return local_path(self.form.get("back"))
-        return f"{url.path}?{url.query}" if url.query else url.path
+        return _address(self.request)
 
     def back(self) -> Response:
         return RedirectResponse(local_path(self.form.get("back")), 303)
+
+
+def _address(request: Request) -> str:
+    url = request.url
+    return f"{url.path}?{url.query}" if url.query else url.path
 
 
 def local_path(wanted: str | None) -> str:
@@ -85,10 +90,16 @@ async def read_form(request: Request) -> dict[str, str]:
     if site is not None and site != "same-origin":
         raise Forbidden("cross_site", _FROM_ELSEWHERE)
     # Browsers leave that header out over plain http, beyond loopback.
-    if site is None and origin and urlsplit(origin).netloc != request.headers.get("host"):
+    if site is None and origin and origin.partition("://")[2] != request.headers.get("host"):
         raise Forbidden("cross_site", _FROM_ELSEWHERE)
     body = (await read_body(request.receive)).decode(errors="replace")
     return {name: text.strip() for name, text in parse_qsl(body, keep_blank_values=True)}
+
+
+def whole_number(name: str, text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise InvalidInput((name, "must be a whole number of at most 18 digits"))
+    return int(text)
 
 
 def status_of(error: Refusal | InvalidInput) -> int:
@@ -121,13 +132,18 @@ class Pages:
         return add
 
 
-async def _serve(request: Request, handler: Handler) -> Response:
+async def visit_of(request: Request) -> Visit:
     gate: GateService = request.state.gate
     secret = request.cookies.get(COOKIE, "")
+    if not secret.startswith(SESSION_PREFIX):
+        raise UnknownKey
+    return Visit(request, gate, await gate.session_holder(secret), secret)
+
+
+async def _serve(request: Request, handler: Handler) -> Response:
+    visit = None
     try:
-        if not secret.startswith(SESSION_PREFIX):
-            raise UnknownKey
-        visit = Visit(request, gate, await gate.session_holder(secret), secret)
+        visit = await visit_of(request)
         try:
             if request.method == "POST":
                 visit.form = await read_form(request)
@@ -143,6 +159,6 @@ async def _serve(request: Request, handler: Handler) -> Response:
     except UnknownKey:
         if request.method == "POST":
             return go_to("/sign-in?lost=1")
-        return go_to(f"/sign-in?back={quote(request.url.path)}")
+        return go_to(f"/sign-in?back={quote(_address(request))}")
     except Unavailable as error:
-        return HTMLResponse(render("unavailable.html", error=str(error)), error.status)
+        return HTMLResponse(render("unavailable.html", error=str(error), visit=visit), error.status)

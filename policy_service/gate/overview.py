@@ -50,10 +50,13 @@ def get_overview(account: AccountView, currency: str | None, days: int) -> Overv
     policies = [(accounts.parsed_rules(text), count) for text, count in counts.items() if text]
     currencies = rankings.currencies(account.tx, account.id)
     currencies = currencies or sorted({rules.currency for rules, _ in policies}) or ["USD"]
-    currency = currency if currency in currencies else currencies[0]
+    shared = account.state.rules.currency if account.state.rules else None
+    currency = next(code for code in (currency, shared, *currencies) if code in currencies)
     cap, cap_name = _daily_micros(account.state.rules, currency), "The account's daily cap"
     if cap is None and policies:
-        cap = sum((_daily_micros(rules, currency) or 0) * count for rules, count in policies)
+        caps = [(_daily_micros(rules, currency), count) for rules, count in policies]
+        totals = [micros * count for micros, count in caps if micros is not None]
+        cap = sum(totals) if totals else None
         cap_name = "All agents' daily caps"
     top = rankings.top_credential_ids(account.tx, account.id, account.now_s - DAY_S, _MOST_AGENTS)
     return Overview(

@@ -66,6 +66,7 @@ def test_the_story(browser, gate, account, size):
     assert ask() == ["approval_required"]
     page.get_by_role("link", name="Approvals").click()
     press(page, "Approve")
+    press(page, "Approve it")
     expect(page.get_by_text("Nothing waits for approval")).to_be_visible()
     assert ask() == []
 
@@ -75,6 +76,15 @@ def test_the_story(browser, gate, account, size):
     assert ask(amount="0.1") == ["account_frozen"]
     page.get_by_role("link", name="Overview").click()
     expect(decisions.locator("tbody tr").first).to_contain_text("The account is frozen.")
+
+    page.goto(f"{gate.url}/console/agents/shopper")
+    press(page, "Freeze this agent")
+    # A second tap or a held key neither lifts a stop nor does what cannot be undone.
+    for name in ("Unfreeze this agent", "Revoke this agent"):
+        page.get_by_role("button", name=name).press("Enter")
+        expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+        page.keyboard.press("Enter")
+    assert account.owner.credential("shopper").stop is not None
     assert complaints == []
 
 

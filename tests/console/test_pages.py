@@ -9,6 +9,8 @@ import pytest
 
 from policy_service.console import agents, home, ledger, lists, policy
 from policy_service.console.policy_form import form_of
+from policy_service.gate.refusals import Unavailable
+from policy_service.gate.service import GateService
 from tests.api.conftest import shared_gate  # noqa: F401  (on both databases)
 from tests.api.routes import Scene
 from tests.cli.running import invoke
@@ -44,7 +46,7 @@ def owner(gate, account):
 def filled(path, scene):
     items = {"approvals": "approval_id", "runs": "run_id", "alerts": "destination_id"}
     item = scene.ids[items.get(path.split("/")[1], "key_id")]
-    return path.replace(":int", "").format(agent=scene.agent.id, item=item, **scene.ids)
+    return path.format(number=5, agent=scene.agent.id, item=item, **scene.ids)
 
 
 GOOD_FORM = {"name": "new", "currency": "USD", "per_tx_max": "1", "daily_max": "2", "old": "1"}
@@ -143,6 +145,88 @@ def test_the_form_changes_only_what_was_edited(owner, account):
     assert account.owner.policy(agent.id).policy == before
 
 
+def test_only_what_was_previewed_is_saved(owner, account, agent):
+    path = f"/agents/{agent.id}/policy"
+    form = form_of(account.owner.policy(agent.id).policy) | {"version": "1", "daily_max": "7"}
+
+    def hidden_in(reply):
+        found = re.findall(r'name="(version|previewed)" value="(\w+)"', reply.text)
+        return dict(found) | {"action": "save"}
+
+    form |= hidden_in(owner.post(path, **form, action="try"))
+    edited = owner.post(path, **form | {"daily_max": "700"})
+    assert (edited.status_code, "<ins>700.00 USD" in edited.text) == (409, True)
+    assert account.owner.policy(agent.id).version == 1
+
+    account.owner.change_policy(agent.id, approval_above="0.5")
+    stale = owner.post(path, **form)
+    assert (stale.status_code, 'name="approval_above" value="0.50"' in stale.text) == (409, True)
+    assert owner.post(path, **form | hidden_in(stale), approval_above="0.50").status_code == 303
+    saved = account.owner.policy(agent.id).policy
+    assert (saved.daily_max, saved.approval_above) == ("7.00", "0.50")
+
+
+def test_a_list_that_allows_nothing_does_not_look_like_one_that_allows_any(owner, account):
+    agent = account.agent(allowed_payees=[])
+    path = f"/agents/{agent.id}/policy"
+    assert ">none</textarea>" in owner.text(path)
+    owner.post(path, action="save", allowed_payees="", allowed_networks="None")
+    saved = account.owner.policy(agent.id).policy
+    assert (saved.allowed_payees, saved.allowed_networks) == (None, [])
+
+
+def test_a_link_does_not_swap_accounts_unasked(owner, account, gate):
+    for whose, status in [(gate.new_account(), 403), (account, 303)]:
+        link = whose.owner.console_link().partition("#")[2]
+        assert owner.post("/sign-in", key=link).status_code == status
+        assert account.name in owner.text("/")
+
+
+def test_signing_in_leads_back_to_the_same_filters(gate):
+    reply = gate.http.get("/console/ledger?show=deny", follow_redirects=True)
+    assert 'name="back" value="/console/ledger?show=deny"' in reply.text
+
+
+def test_a_freeze_works_when_no_page_can_be_read(owner, account, monkeypatch):
+    def fail(*_):
+        raise Unavailable("database_unavailable", "No reads.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(GateService, "_view", fail)
+        reply = owner.http.get("/")
+        assert (reply.status_code, 'action="/console/freeze"' in reply.text) == (503, True)
+        assert owner.post("/freeze").status_code == 303
+    assert account.owner.account().state == "frozen"
+
+
+def test_agents_that_cannot_spend_are_shown_so(owner, account, agent):
+    account.owner.change_policy(agent.id, daily_max=3)
+    agent.ask()
+    account.owner.revoke(agent.id)
+    assert "$2.00" not in owner.text("/agents")
+    pages = owner.text(f"/agents/{agent.id}") + owner.text(
+        f"/agents/{agent.id}/policy/versions?old=1"
+    )
+    assert re.findall("Rotate|Restore|Edit policy", pages) == []
+    account.owner.issue_credential("bare")
+    assert "denied everything" in owner.text("/agents/bare/policy/versions")
+    account.agent(currency="EUR")
+    assert "daily caps" not in owner.text("/")  # no agent is left in dollars
+
+
+def test_the_overview_opens_in_the_currency_of_the_shared_limits(owner, account, agent):
+    agent.ask()
+    account.agent(currency="EUR").ask(currency="EUR")
+    account.owner.set_account_policy(currency="USD", daily_max=9)
+    assert "The account's daily cap: $9.00" in owner.text("/")
+
+
+def test_a_long_domain_keeps_its_end_and_a_long_memo_its_start(owner, agent):
+    agent.ask(url=f"https://api.example.com.{'a' * 60}.other.example", memo="m" * 1000)
+    page = owner.text("/")
+    assert re.search(r">…a+\.other\.example<", page) and f">{'m' * 119}…<" in page
+
+
 def test_the_overview_agrees_with_the_budgets_and_the_ledger(owner, account, clock):
     small, large = (account.agent(name, allowed_domains=["*"]) for name in ("small", "large"))
     small.ask(url="https://old.example")
@@ -170,7 +254,12 @@ def test_the_ledger_is_filtered_paged_and_downloaded(owner, agent, account, tmp_
     assert seqs("") + seqs("cursor=14") == list(range(64, -1, -1))
     assert seqs("show=allow") == [9, 8, 7, 6, 5]
     assert (seqs("show=changes&agent=shopper"), seqs("to=2020-01-01")) == ([4, 3, 2], [])
-    assert owner.http.get("/ledger?from=soon").status_code == 422
+    bad = owner.http.get("/ledger?from=soon&agent=shopper")
+    assert (bad.status_code, "From: " in bad.text, 'value="shopper"' in bad.text) == (
+        422,
+        True,
+        True,
+    )
     assert owner.text("/ledger/5").count("Verified") == 2
 
     rows = list(csv.DictReader(owner.text("/ledger/csv?show=deny").splitlines()))
