@@ -55,7 +55,8 @@ _BEGIN_READ = """
 _EVICT = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE backend_xid = (SELECT xmax FROM accounts WHERE account_id = $1)
-      AND state_change < clock_timestamp() - interval '{PATIENCE_S * 0.75}s'
+      AND state_change NOT BETWEEN clock_timestamp() - interval '{PATIENCE_S * 0.75}s'
+                               AND clock_timestamp()
       AND wait_event = ANY ('{{ClientRead, ClientWrite}}') AND application_name = $2
 """
 _FITNESS = """

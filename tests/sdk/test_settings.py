@@ -71,6 +71,7 @@ def test_importing_the_sdk_loads_no_server_library():
 
 def test_the_export_list_is_every_public_class_and_each_error_has_one_base():
     classes = {name: each for name, each in vars(spendgate).items() if isinstance(each, type)}
-    assert spendgate.__all__ == sorted(classes)
+    assert spendgate.__all__ == sorted([*classes, "checkpoint", "checkpoint_async"])
     errors = {name for name, each in classes.items() if issubclass(each, spendgate.SpendgateError)}
-    assert classes.keys() - errors == {"AsyncGate", "Gate", "Owner", "Receipt"}
+    running = {"AgentCancelled", "AsyncRun", "LoopGuard", "Run"}
+    assert classes.keys() - errors == {"AsyncGate", "Gate", "Owner", "Receipt", *running}
