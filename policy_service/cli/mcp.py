@@ -7,6 +7,7 @@ from typing import Annotated, get_args
 
 import typer
 
+from policy_service.cli import run
 from policy_service.cli.connection import no_gate
 from policy_service.cli.errors import Misuse
 from policy_service.cli.local import data_folder, live_gate, setting
@@ -21,7 +22,7 @@ app = typer.Typer()
 _VARIABLES: dict[Role, str] = {role: f"SPENDGATE_{role.upper()}_KEY" for role in get_args(Role)}
 
 
-@app.callback(invoke_without_command=True, subcommand_metavar="")
+@app.callback(invoke_without_command=True, subcommand_metavar="[wrap ...]")
 def mcp(
     context: typer.Context,
     role: Annotated[
@@ -37,6 +38,32 @@ def mcp(
     """
     if context.invoked_subcommand is None:
         _serve(role or _only_role(), data_dir)
+
+
+@app.command(context_settings=run.WRAPPING)
+def wrap(
+    command: run.CommandLine,
+    name: run.Label = None,
+    max_runtime: run.MaxRuntime = None,
+    max_repeats: run.MaxRepeats = None,
+    stop_grace: run.StopGrace = None,
+    policy: run.PolicyFile = None,
+    log: run.LogFile = None,
+    remote_control: run.RemoteControl = False,
+    data_dir: DataDir = None,
+) -> None:
+    """Supervise a stdio MCP server as a run. A pause holds its tool calls, and a stop ends it.
+
+    Example: spendgate mcp wrap --name files --remote-control -- python server.py
+    """
+    flags = {
+        "max_runtime": max_runtime,
+        "max_repeats": max_repeats,
+        "stop_grace": stop_grace,
+        "on_limit": "stop",  # a blocked tool call would never be answered
+    }
+    named = ("--name", name)
+    run.launch(command, named, flags, policy, log, remote_control, data_dir, is_mcp_server=True)
 
 
 def _serve(role: Role, data_dir: Path | None) -> None:

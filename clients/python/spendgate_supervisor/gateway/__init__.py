@@ -1,0 +1,1 @@
+"""The loopback gateway through which a run's model calls pass."""
