@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import audit, decisions, guard, history, overload, postgres, rules
+from benchmarks import audit, decisions, guard, history, overload, postgres, rules, runs
 from benchmarks.report import Report
 
 BENCHMARKS = {
@@ -16,6 +16,7 @@ BENCHMARKS = {
     "overload": overload.run,
     "guard": guard.run,
     "audit": audit.run,
+    "runs": runs.run,
 }
 
 
