@@ -22,7 +22,7 @@ lint: .venv/.dev
 faults: .venv/.dev  ## The long fault run; needs PostgreSQL and libfaketime
 	$(BIN)/python -m tests.faults
 
-bench: .venv/.dev  ## Needs wrk and opa on the PATH; ONLY names some of the benchmarks
+bench: .venv/.dev  ## docs/performance.md says what it needs; ONLY names some of the benchmarks
 	$(BIN)/python -m benchmarks $(ONLY)
 
 openapi: .venv/.dev

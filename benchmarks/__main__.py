@@ -5,18 +5,31 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import audit, decisions, guard, history, overload, postgres, rules, runs
+from benchmarks import (
+    audit,
+    console,
+    decisions,
+    doors,
+    guard,
+    history,
+    overload,
+    postgres,
+    rules,
+    runs,
+)
 from benchmarks.report import Report
 
 BENCHMARKS = {
     "decisions": decisions.run,
     "history": history.run,
+    "doors": doors.run,
     "rules": rules.run,
     "postgres": postgres.run,
     "overload": overload.run,
     "guard": guard.run,
     "audit": audit.run,
     "runs": runs.run,
+    "console": console.run,
 }
 
 

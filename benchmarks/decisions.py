@@ -1,4 +1,4 @@
-"""Signed decisions a second, beside two yardsticks: 1,000 credentials of one account, all allowed."""
+"""Decisions a second, beside two yardsticks: 1,000 credentials of one account, all allowed."""
 
 from pathlib import Path
 
