@@ -55,6 +55,12 @@ def run(
     default_output_cap: Annotated[
         int | None, _option("N", "Output tokens for a call that sets no cap; by default 16,384.")
     ] = None,
+    allow_overshoot: Annotated[
+        bool,
+        typer.Option(
+            "--allow-overshoot", help="Send calls that could pass a limit, such as web searches."
+        ),
+    ] = False,
     on_limit: Annotated[
         Literal["stop", "block"] | None,
         typer.Option(help="End the process tree (the default), or only refuse model calls."),
@@ -82,6 +88,7 @@ def run(
         "allow_models": allow_model or None,
         "max_repeats": max_repeats,
         "default_output_cap": default_output_cap,
+        "allow_overshoot": allow_overshoot or None,
         "on_limit": on_limit,
         "stop_grace": stop_grace,
     }

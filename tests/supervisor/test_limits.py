@@ -1,3 +1,4 @@
+import json
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ import anthropic
 import openai
 import pytest
 
+from spendgate_supervisor.gateway.calls import read_call
 from tests.cli.running import invoke
 from tests.supervisor.supervised import HELLO
 from tests.supervisor.test_metering import ask_as, recording
@@ -73,11 +75,54 @@ def test_a_call_with_no_cap_gets_one_that_fits(supervised, provider, limit, most
 
 def test_unseen_input_runs_alone_and_trips_the_limit_that_it_passes(supervised, provider):
     provider.answer = lambda _: time.sleep(0.1) or chat(prompt=6000)
-    run = supervised("--max-input-tokens", 5000, *BLOCK)
+    run = supervised("--max-input-tokens", 5000, "--allow-overshoot", *BLOCK)
     image = {"type": "image_url", "image_url": {"url": "https://example.com/cat.png"}}
     ten_at_once(run, extra_body={"messages": [{"role": "user", "content": [image]}]})
     assert len(provider.asked) == 1
     assert "It used 6,000 input tokens of 5,000" in run.finish().err
+
+
+def test_by_default_unseen_input_cannot_pass_a_limit(supervised, provider):
+    usage = {"input_tokens": 10, "output_tokens": 1000}
+    thought = {"type": "reasoning", "id": "rs_1", "summary": []}
+    provider.answer = {"id": "resp_1", "output": [thought], "usage": usage}
+    run = supervised("--max-input-tokens", 5000, *BLOCK)
+
+    def ask(**options):
+        options = {"model": "gpt-5", "input": "Hi"} | options
+        return refusal(lambda: run.openai.responses.create(**options))
+
+    assert ask() is None
+    # What this run has seen has a known size, far below the context window.
+    assert ask(previous_response_id="resp_1") is ask(input=[thought]) is None
+    assert ask(tools=[{"type": "web_search"}]) == "unbounded_call"
+    assert ask(input=[thought] * 5) == "guard_max_input_tokens"
+    assert len(provider.asked) == 3
+    assert "does not show. --allow-overshoot" in run.finish().err
+
+
+def content(*parts):
+    return {"messages": [{"role": "user", "content": list(parts)}]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "unseen", "unbounded"),
+    [
+        (content({"type": "tool_result", "content": [{"type": "image"}]}), True, False),
+        (content({"type": "tool_use", "input": {"type": "file"}}), False, False),
+        ({"messages": [{"role": "assistant", "audio": {"id": "audio_1"}}]}, True, False),
+        ({"context_management": {"edits": [{"type": "clear_thinking_20251015"}]}}, False, False),
+        ({"context_management": {"edits": [{"type": "compact_20260112"}]}}, True, True),
+        ({"context_management": [{"type": "compaction"}]}, True, True),
+        ({"tools": [{"type": "bash_20250124"}, {"type": "shell"}]}, True, False),
+        ({"tools": [{"type": "shell", "environment": {"type": "container_auto"}}]}, True, True),
+        ({"tools": [{"type": "not_invented_yet"}]}, True, True),
+        ({"web_search_options": {}}, True, True),
+    ],
+)
+def test_what_a_request_s_size_does_not_show(fields, unseen, unbounded):
+    call = read_call("POST", "/messages", json.dumps({"model": "m"} | fields).encode())
+    assert (call.open_ended, bool(call.unbounded_by)) == (unseen, unbounded)
 
 
 def test_what_cannot_be_metered_is_refused_and_the_run_goes_on(supervised, provider):
@@ -154,6 +199,7 @@ def test_the_gateway_stops_a_looping_framework(supervised, provider, framework):
         (["--max-model-calls", "-1"], "{}", "--max-model-calls:"),
         (["--agent", ""], "{}", "--agent:"),
         (["--remote-control"], "{}", "Set SPENDGATE_AGENT_KEY"),
+        ([], '{"max_runtime": null}', "max_runtime: is null"),
         ([], "max_cost: 1", "run.yaml: max_cost: is not a known field"),
         ([], "\ufeffprices:\r\n  mine: {input_mtok: 1}\r\n", "mine.output_mtok: is required"),
     ],

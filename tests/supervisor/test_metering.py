@@ -1,3 +1,4 @@
+import ssl
 import threading
 from decimal import Decimal
 
@@ -5,9 +6,10 @@ import anthropic
 import httpx2
 import openai
 import pytest
+import trustme
 
 from tests.supervisor.supervised import HELLO, eventually
-from tests.support.providers import CUT, chat, chat_stream, event
+from tests.support.providers import CUT, Provider, chat, chat_stream, event
 from tests.support.shared import DATA, public_json
 
 
@@ -168,3 +170,39 @@ def test_requests_and_errors_pass_unchanged(supervised, provider):
     with pytest.raises(openai.BadRequestError, match="redirects"):
         run.chat()
     assert "3 model calls," in run.finish().err
+
+
+def test_calls_over_tls(supervised, tmp_path):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    secure = Provider()
+    secure.socket = context.wrap_socket(secure.socket, server_side=True)
+    url = secure.url.replace("http:", "https:")
+    with secure:
+        run = supervised(
+            *("--max-cost-usd", 1),
+            OPENAI_BASE_URL=f"{url}/v1",
+            ANTHROPIC_BASE_URL=url.replace("127.0.0.1", "localhost"),  # not in the certificate
+            SSL_CERT_FILE=tmp_path / "ca.pem",
+            no_proxy="*",
+        )
+        assert run.chat().choices
+        secure.answer = chat_stream(completion=7)
+        assert list(run.chat(stream=True))
+        last_call(run, 2)
+        with pytest.raises(anthropic.InternalServerError, match="ConnectError"):
+            run.anthropic.with_options(max_retries=0).messages.create(
+                model="stand-in", max_tokens=100, messages=HELLO
+            )
+        run.finish()
+    assert [asked.headers["authorization"] for asked in secure.asked] == ["Bearer sk-private"] * 2
+    assert [call["output_tokens"] for call in run.logged("model_call")] == [5, 7, 0]
+
+
+def test_a_proxy_s_timeout_is_charged_and_an_overload_is_not(supervised, provider):
+    run, statuses = supervised("--max-cost-usd", 1), iter([503, 504, 200])
+    provider.answer = lambda _: (next(statuses), chat(), ("retry-after-ms", "1"))
+    run.chat(max_tokens=100)
+    run.finish()
+    assert [call["output_tokens"] for call in run.logged("model_call")] == [0, 100, 5]

@@ -140,3 +140,35 @@ def test_an_upstream_is_the_earlier_base_url_or_the_default():
     assert found["ANTHROPIC_BASE_URL"] == "https://api.anthropic.com"
     with pytest.raises(InvalidInput, match="OPENAI_BASE_URL"):
         upstreams({"OPENAI_BASE_URL": "localhost:4000"})
+
+
+def suspended(pid):
+    return psutil.Process(pid).status() == psutil.STATUS_STOPPED
+
+
+@pytest.mark.parametrize("keys", [b"\x1a", b"suspend yourself\n"], ids=["ctrl-z", "by itself"])
+def test_nothing_runs_while_the_job_is_suspended(provider, keys):
+    keyboard, device = pty.openpty()
+    script = "setsid sleep 60 & echo $!; read a; [ ${#a} = 2 ] || kill -TSTP $$; read b"
+    job = '"$0" run sh -c "$1; exit 6"; echo $?; read go; fg >&2; echo $?'
+    with subprocess.Popen(
+        ["setsid", "--ctty", "bash", "-mc", job, SPENDGATE, script],
+        env=clean_environment(**provider.variables),
+        stdin=device,
+        stdout=subprocess.PIPE,
+        stderr=device,
+        text=True,
+    ) as shell:
+        try:
+            daemon = int(shell.stdout.readline())
+            eventually(lambda: os.getsid(daemon) == daemon)
+            os.write(keyboard, keys)
+            eventually(lambda: suspended(daemon))
+            assert int(shell.stdout.readline()) == 128 + signal.SIGTSTP
+            os.write(keyboard, b"go\n")
+            eventually(lambda: not suspended(daemon))
+            os.write(keyboard, b"ok\nok\n")
+            assert (int(shell.stdout.readline()), living({daemon})) == (6, [])
+        finally:
+            os.close(keyboard)
+            os.close(device)

@@ -10,12 +10,12 @@ from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
 from spendgate._connection import Connection
-from spendgate_supervisor.control import Control
+from spendgate_supervisor.control import Control, Refusal
 from spendgate_supervisor.limits import Limits
 from spendgate_supervisor.link import Link
 from tests.api.checks import ledger
 from tests.cli.running import vacant_url
-from tests.supervisor.supervised import eventually
+from tests.supervisor.supervised import eventually, living
 from tests.supervisor.test_limits import BLOCK, refusal, slowly
 from tests.support.gates import SPENDGATE
 
@@ -162,3 +162,36 @@ async def test_a_real_client_and_server_through_the_wrapper(provider, agent, tmp
             assert "authorize_spend" in [tool.name for tool in (await client.list_tools()).tools]
     (shown,) = agent.account.owner.runs()
     assert (shown.label, shown.status) == ("gate", "completed")
+
+
+def test_a_freeze_is_heard_while_nobody_reads_stderr(supervised, agent):
+    command = ["sh", "-c", "echo $$; exec yes >&2"]
+    run = supervised("--max-runtime", "0.2s", *BLOCK, command=command, agent=agent)
+    pid = int(run.line())
+    eventually(lambda: run.logged("limit"))
+    agent.account.owner.freeze()
+    eventually(lambda: not living({pid}))
+    assert run.finish().code == 125
+
+
+@pytest.mark.anyio
+async def test_an_answer_that_is_read_late_confirms_nothing(agent, monkeypatch):
+    monkeypatch.setattr("spendgate_supervisor.link.OUT_OF_CONTACT_S", 0.2)
+    control = Control(Limits())
+    gate = Connection(agent.account.gate.url, agent.key, timeout_s=5, retries=0, allow_http=False)
+    link = Link(gate, control, "nightly", False)
+    ask = link.ask
+
+    async def suspended_through_a_freeze(flow):
+        orders, link.ask = await ask(flow), ask
+        agent.account.owner.freeze()
+        await asyncio.sleep(0.25)
+        return orders
+
+    link.ask = suspended_through_a_freeze
+    following = asyncio.create_task(link.follow_orders())
+    await control.change()
+    with pytest.raises(Refusal, match="frozen"):
+        await control.turn()
+    await following
+    await link.close()

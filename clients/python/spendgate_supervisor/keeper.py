@@ -18,13 +18,13 @@ from contextlib import suppress
 from multiprocessing import Pipe
 from typing import NamedTuple
 
+from spendgate_supervisor.suspension import LOOK_EVERY_S, Suspension
 from spendgate_supervisor.threads import in_background
 from spendgate_supervisor.tree import Tree, adopt_orphans
 
 EXIT_CANNOT_RUN = 126
 EXIT_NOT_FOUND = 127
 
-_LOOK_EVERY_S = None if sys.platform == "linux" else 0.1
 _END = 0
 
 
@@ -155,9 +155,10 @@ def _keep(
         return child.returncode is None
 
     tree = Tree(has_children)
+    suspension = Suspension(os.getppid(), child.pid, tree)
     try:
         while has_children() and child.returncode is None:
-            ready = select.select([orders, woken], [], [], _LOOK_EVERY_S)[0]
+            ready = select.select([orders, woken], [], [], LOOK_EVERY_S)[0]
             if woken in ready:
                 woken.recv(4096)
             if orders in ready:
@@ -165,8 +166,10 @@ def _keep(
                     break
                 with suppress(PermissionError):
                     os.kill(child.pid, order[0])  # not yet reaped, so the id is still its own
-            if not ready:
+            if not ready and sys.platform != "linux":
                 tree.look()
+            if sys.platform != "win32":
+                suspension.keep_in_step()
     finally:
         left = tree.end(command.grace_s)
         note_exit(child.pid, 1)  # if even the command survived, nobody must wait for it

@@ -4,7 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from spendgate.models.fields import MAX_LIST_ITEMS, Input, MajorUnits
 
@@ -48,9 +48,17 @@ class Limits(Input):
     max_repeats: _Positive | None = None
     allow_models: Annotated[list[_ModelName], Field(max_length=MAX_LIST_ITEMS)] | None = None
     default_output_cap: _Positive | None = None
+    allow_overshoot: Annotated[bool, Field(strict=True)] = False
     on_limit: Literal["stop", "block"] = "stop"
     stop_grace_s: _GraceSeconds = Field(default=10.0, alias="stop_grace")
     prices: dict[_ModelName, Price] = Field(default_factory=dict)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _has_a_value(cls, value: object) -> object:
+        if value is None:  # a template's unset variable must not lift a limit
+            raise ValueError("is null; give a value, or remove the field")
+        return value
 
     def allows(self, model: str) -> bool:
         patterns = self.allow_models

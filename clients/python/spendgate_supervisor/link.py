@@ -45,7 +45,7 @@ class Link:
             orders = run(_run_calls.start(gate, label, remote_control=remote), client)
         self.run_id = orders.run_id
         self._client = httpx2.AsyncClient(**gate.client_options)
-        self._obey(orders)
+        self._obey(orders, time.monotonic())
 
     async def ask(self, flow: Flow[Result]) -> Result:
         try:
@@ -56,10 +56,10 @@ class Link:
                 self._control.stop(stop_cause(code))
             raise
 
-    def _obey(self, orders: Orders) -> None:
+    def _obey(self, orders: Orders, given_s: float) -> None:
         control = self._control
         control.paused, control.needs_lease = orders.order == "pause", orders.needs_lease
-        control.confirmed_until_s = time.monotonic() + OUT_OF_CONTACT_S
+        control.confirmed_until_s = given_s + OUT_OF_CONTACT_S
         if orders.order == "stop":
             control.stop(stop_cause(orders.code))
         control.announce()
@@ -68,6 +68,7 @@ class Link:
         wait_s = 0
         while self._control.stopped is None:
             seen: Order = "pause" if self._control.paused else "run"
+            due_s = time.monotonic() + wait_s
             try:
                 orders = await self.ask(
                     _run_calls.await_orders(self.gate, self.run_id, seen, wait_s)
@@ -76,7 +77,8 @@ class Link:
                 wait_s = 0  # so that contact is confirmed as soon as the gate is back
                 await asyncio.sleep(_AGAIN_S)
                 continue
-            self._obey(orders)
+            # An answer that lay unread while the run was suspended confirms nothing now.
+            self._obey(orders, min(time.monotonic(), due_s))
             if wait_s and orders.order == seen:
                 await asyncio.sleep(_AGAIN_S / 10)  # a gate that is closing answers at once
             wait_s = _POLL_S

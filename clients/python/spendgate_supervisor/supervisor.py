@@ -73,6 +73,7 @@ class _Supervisor:
         self._log.run_id = self._link.run_id if self._link else f"local_{secrets.token_hex(8)}"
         self._gateway: Gateway | None = None
         self._tasks: list[asyncio.Task[None]] = []
+        self._remarks: list[asyncio.Task[None]] = []
 
         self._signals = SignalRelay()
         # Calls wait in the backlog until the gateway has loaded.
@@ -131,6 +132,10 @@ class _Supervisor:
     def _fail(self, message: str) -> None:
         self._control.stop(Cause("supervisor_failed", message, EXIT_FAILED))
 
+    def _remark(self, line: str) -> None:
+        """Beside the loop, since a full pipe or Ctrl-S must not keep a stop from being heard."""
+        self._remarks.append(asyncio.create_task(in_background(lambda: self._say(line))))
+
     async def _end_tree_at_stop(self) -> None:
         while self._control.stopped is None:
             await self._control.change()
@@ -157,7 +162,7 @@ class _Supervisor:
             await self._control.change()
         self._log.write("limit", code=tripped.code)
         if self._job.limits.on_limit == "block":
-            self._say(f"{tripped.message} Further model calls are refused ({tripped.code}).")
+            self._remark(f"{tripped.message} Further model calls are refused ({tripped.code}).")
         await self._report()
 
     async def _keep_reporting(self) -> None:
@@ -165,7 +170,7 @@ class _Supervisor:
         while self._leases:
             await asyncio.sleep(_REPORT_EVERY_S)
             if self._control.out_of_contact and not was_lost:
-                self._say("The gate is out of reach, so new calls are held until it is back.")
+                self._remark("The gate is out of reach, so new calls are held until it is back.")
             was_lost = self._control.out_of_contact
             await self._report()
             await self._leases.close_idle(only_expired=True)
@@ -209,6 +214,7 @@ class _Supervisor:
                     recorded = await self._report(ended, shell_code)
             await self._link.close()
 
+        await asyncio.gather(*self._remarks, return_exceptions=True)
         name = self._job.label + (f" ({self._link.run_id})" if self._link else "")
         for line in (
             exited.fault,

@@ -24,6 +24,7 @@ from spendgate_supervisor.summary import dollars
 from spendgate_supervisor.tally import Tally
 
 _ASK_AGAIN_S = 0.5
+_OVERSHOOT = "--allow-overshoot sends such calls, which can then pass a limit."
 _LOGGED = ("cache_read_tokens", "cache_write_tokens", "reasoning_tokens", "web_searches")
 
 
@@ -47,6 +48,8 @@ class Budget:
         self._most = Use(*(UNLIMITED if most is None else Decimal(most) for most in given))
         self._spent = Use()
         self._open: set[Ticket] = set()
+        self._earlier_tokens: dict[str, int] = {}
+        """By id, the most that a response or item of this run adds to a later call's input."""
         self._admitting = asyncio.Lock()
 
     async def admit(self, upstream: Upstream, call: Call, is_gone: Callable[[], bool]) -> Ticket:
@@ -68,11 +71,14 @@ class Budget:
                     return self._issue(upstream, worst, plan, None)
                 if lease := self._leases.covering(cost_usd):
                     return self._issue(upstream, worst, plan, lease)
-                if not await self._draw(self._leases, cost_usd, worst.least().cost_usd):
+                if not await self._draw(self._leases, cost_usd, worst):
                     ceiling_usd = max(cost_usd / 2, worst.least().cost_usd)
 
     def _counts_cost(self) -> bool:
         return self._limits.max_cost_usd is not None or self._control.needs_lease
+
+    def _counts_use(self) -> bool:
+        return self._counts_cost() or min(self._most) < UNLIMITED
 
     def _bounds_output(self) -> bool:
         most = self._most
@@ -80,14 +86,19 @@ class Budget:
 
     def _worst_case(self, upstream: Upstream, call: Call) -> WorstCase:
         if call.api is None:
-            return WorstCase(call, None, 0, 0)
-        model, input_tokens, cap = call.models[0], call.input_tokens, call.output_cap
-        if call.open_ended and (self._counts_cost() or min(self._most) < UNLIMITED):
-            input_tokens = max(input_tokens, window_tokens(upstream, model))
+            return WorstCase(call, None, 0, 0, 0)
+        model, cap, earlier = call.models[0], call.output_cap, self._earlier_tokens
+        least = input_tokens = call.input_tokens
+        if (call.open_ended or call.earlier_ids) and self._counts_use():
+            window = window_tokens(upstream, model)
+            unseen = sum(earlier.get(each, window) for each in call.earlier_ids)
+            unseen = window if call.open_ended else unseen
+            input_tokens = max(input_tokens, min(window, input_tokens + unseen))
+            least = least if self._limits.allow_overshoot else input_tokens
         if cap is None and self._bounds_output():
             cap = self._limits.default_output_cap or usual_output_cap(model)
         rates = self._prices.dearest_rates(upstream, call, input_tokens)
-        return WorstCase(call, rates, input_tokens, cap or 0)
+        return WorstCase(call, rates, least, input_tokens, cap or 0)
 
     def _check(self, worst: WorstCase) -> None:
         limits, call, trip = self._limits, worst.call, self._control.trip
@@ -95,12 +106,14 @@ class Budget:
             if not limits.allows(model):
                 raise trip("guard_model_not_allowed", f"The model {model[:200]} is not allowed.")
         if call.api is None and (
-            self._counts_cost()
-            or min(self._most) < UNLIMITED
+            self._counts_use()
             or (limits.allow_models is not None and not call.models)
             or (limits.max_model_calls is not None and call.starts_many)
         ):
             raise Refusal("unmetered_call", "This kind of call cannot be metered.")
+        if call.unbounded_by and self._counts_use() and not limits.allow_overshoot:
+            message = f"With {call.unbounded_by}, a call has no worst case. {_OVERSHOOT}"
+            raise Refusal("unbounded_call", message)
         if worst.rates is None and self._counts_cost():
             models = " or ".join(call.models)[:200]
             mend = "Give one under `prices` in the file of --policy."
@@ -114,7 +127,7 @@ class Budget:
                 f"The next call could use {_shown(least, name)}, with "
                 f"{_shown(left, name)} left of {_shown(self._most, name)}."
             )
-            raise trip(f"guard_max_{name}", message)
+            raise trip(f"guard_max_{name}", message + _why_so_much(worst))
 
     def _plan(self, worst: WorstCase, ceiling_usd: Decimal) -> Plan | None:
         """None if it must wait for calls in flight, which seldom use all that they reserved."""
@@ -127,7 +140,7 @@ class Budget:
             return full
         return None if self._open else worst.within(room)
 
-    async def _draw(self, leases: Leases, cost_usd: Decimal, least_usd: Decimal) -> bool:
+    async def _draw(self, leases: Leases, cost_usd: Decimal, worst: WorstCase) -> bool:
         """False if the daily cap has no room for this much, and less is worth asking for."""
         open_before = len(self._open)
         try:
@@ -139,10 +152,11 @@ class Budget:
             elif open_before:
                 if len(self._open) == open_before:
                     await self._control.change()
-            elif cost_usd > least_usd:
+            elif cost_usd > worst.least().cost_usd:
                 return False
             else:
-                raise self._control.trip("guard_daily_model_cost", str(error)) from None
+                message = f"{error}{_why_so_much(worst)}"
+                raise self._control.trip("guard_daily_model_cost", message) from None
         return True
 
     def _issue(
@@ -180,6 +194,10 @@ class Budget:
             tally.remarks["could not be metered."] += 1
         input_tokens = sum(part.input_tokens for part in usage)
         output_tokens = sum(part.output_tokens for part in usage)
+        if reply.id and reply.usage and not call.unbounded_by:
+            context_tokens = max(input_tokens, int(reserved.input_tokens)) + output_tokens
+            self._earlier_tokens |= dict.fromkeys(reply.item_ids, output_tokens)
+            self._earlier_tokens[reply.id] = context_tokens
 
         tally.add(input_tokens, output_tokens, cost_usd)
         self._spent = Use.of(tally.input_tokens, tally.output_tokens, tally.cost_usd)
@@ -200,6 +218,12 @@ class Budget:
             message = f"It used {_shown(self._spent, name)} of {_shown(self._most, name)}."
             self._control.trip(f"guard_max_{name}", message)
         self._control.announce()
+
+
+def _why_so_much(worst: WorstCase) -> str:
+    if worst.least_input_tokens == worst.call.input_tokens:
+        return ""
+    return f" The call brings in input that its size does not show. {_OVERSHOOT}"
 
 
 def _shown(use: Use, name: str) -> str:

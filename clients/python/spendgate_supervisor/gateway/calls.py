@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -27,15 +28,21 @@ _OUTPUT_CAPS: dict[Api, tuple[str, ...]] = {
     "embeddings": (),
     "messages": ("max_tokens",),
 }
-# Inside a JSON string the quotes are escaped, so a prompt that mentions these does not match.
-_UNSEEN_INPUT = re.compile(
-    rb'"type"\s*:\s*"(image|image_url|input_image|computer_screenshot|file|input_file|document'
-    rb'|input_audio|item_reference|reasoning|compaction|container_upload)"'
+_UNSEEN_TYPES = {
+    *("image", "image_url", "input_image", "computer_screenshot", "input_audio", "compaction"),
+    *("file", "input_file", "document", "container_upload"),
+    *("web_search_call", "file_search_call", "image_generation_call"),
+}
+_UNSEEN_FIELDS = ("conversation", "thread", "resumption", "audio")
+# A stored prompt can bring tools of its own.
+_UNBOUNDED_FIELDS = (
+    *("prompt", "container", "compaction", "mcp_servers", "web_search_options", "fallbacks"),
+    "prediction",
 )
-_OPEN_ENDED_FIELDS = (
-    *("previous_response_id", "conversation", "prompt", "thread", "resumption", "container"),
-    *("context_management", "compaction", "mcp_servers", "web_search_options", "fallbacks"),
-    *("audio", "prediction"),
+_OWN_TOOLS = (None, "function", "custom")
+# The provider writes their instructions, and the caller runs them.
+_CALLER_RUN_TOOLS = re.compile(
+    r"(bash|text_editor|computer|memory)(_\w+)?|local_shell|apply_patch|namespace"
 )
 _TOOL_PREAMBLE_TOKENS = 1000  # providers add their own instructions for using tools
 
@@ -54,7 +61,11 @@ class Call:
     output_cap: int | None = 0
     choices: int = 1
     open_ended: bool = False
-    """Whether it brings in input, or starts work, that its size does not show."""
+    """Whether it brings in input that its size does not show."""
+    earlier_ids: list[str] = field(default_factory=list)
+    """The responses and items that it brings in by id."""
+    unbounded_by: str | None = None
+    """What in it lets the provider do any amount of work."""
 
     @property
     def hides_usage(self) -> bool:
@@ -104,6 +115,7 @@ def read_call(method: str, path: str, body: bytes) -> Call | None:
 
     caps = [cap for name in _OUTPUT_CAPS[api] if (cap := _count(fields, name)) is not None]
     has_tools = bool(tools or fields.get("functions"))
+    unbounded_by = next(_unbounded(fields), None)
     return Call(
         api,
         body,
@@ -112,11 +124,48 @@ def read_call(method: str, path: str, body: bytes) -> Call | None:
         input_tokens=len(body) + has_tools * _TOOL_PREAMBLE_TOKENS,
         output_cap=0 if api == "embeddings" else max(caps, default=None),
         choices=_count(fields, "n") or 1,
-        open_ended=any(fields.get(name) is not None for name in _OPEN_ENDED_FIELDS)
-        or any(tool.get("type") not in (None, "function", "custom") for tool in tools)
-        or any(item.keys() == {"id"} for item in objects(fields, "input"))
-        or bool(_UNSEEN_INPUT.search(body)),
+        open_ended=bool(unbounded_by)
+        or any(fields.get(name) is not None for name in _UNSEEN_FIELDS)
+        or any(tool.get("type") not in _OWN_TOOLS for tool in tools)
+        or _has_unseen_part(fields),
+        earlier_ids=list(_earlier_ids(fields)),
+        unbounded_by=unbounded_by,
     )
+
+
+def _unbounded(fields: dict[str, Any]) -> Iterator[str]:
+    yield from (name for name in _UNBOUNDED_FIELDS if fields.get(name))
+    if fields.get("web_search_options") == {}:
+        yield "web_search_options"
+    edits = objects(members(fields, "context_management"), "edits")
+    for edit in edits + objects(fields, "context_management"):
+        if not str(edit.get("type")).startswith("clear_"):
+            yield "context_management"
+    for tool in objects(fields, "tools"):
+        kind = tool.get("type")
+        local = kind == "shell" and members(tool, "environment").get("type") in (None, "local")
+        if not (local or kind in _OWN_TOOLS or _CALLER_RUN_TOOLS.fullmatch(str(kind))):
+            yield f"the tool {str(kind)[:60]}"
+
+
+def _has_unseen_part(fields: dict[str, Any]) -> bool:
+    parts = objects(fields, "messages") + objects(fields, "input") + objects(fields, "system")
+    while parts:
+        part = parts.pop()
+        if str(part.get("type")) in _UNSEEN_TYPES or part.get("audio"):
+            return True
+        for name in part.keys() - {"input"}:  # a tool's arguments are only text
+            parts += [part[name]] if isinstance(part[name], dict) else objects(part, name)
+    return False
+
+
+def _earlier_ids(fields: dict[str, Any]) -> Iterator[str]:
+    if earlier := fields.get("previous_response_id"):
+        yield str(earlier)
+    for item in objects(fields, "input"):
+        kind = item.get("type")
+        if kind in ("reasoning", "item_reference") or (not kind and "role" not in item):
+            yield str(item.get("id"))
 
 
 def _count(fields: dict[str, Any], name: str) -> int | None:

@@ -29,6 +29,8 @@ class Reply:
         """Empty until the provider has given its final count."""
         self.about: dict[str, str] = {}
         """The model, tier and speed that the provider says it used."""
+        self.id: str | None = None
+        self.item_ids: list[str] = []
         self.ended = False
         """Whether a stream has come to its proper end."""
         self._finished_calls: list[ToolCall] = []
@@ -42,6 +44,9 @@ class Reply:
 
     def read_whole(self, reply: dict[str, Any]) -> None:
         self._note(reply)
+        if self._api == "responses" and isinstance(reply.get("id"), str):
+            self.id = reply["id"]
+            self.item_ids = [str(item["id"]) for item in objects(reply, "output") if item.get("id")]
         if self._api == "messages":
             self._note(members(reply, "usage"))
             self.usage = anthropic_usage(members(reply, "usage"))

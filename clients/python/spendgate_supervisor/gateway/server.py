@@ -33,6 +33,8 @@ _NOT_PASSED_ON = {
     *(b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"expect"),
     *(b"proxy-authorization", b"proxy-connection", b"host", b"content-length", b"accept-encoding"),
 }
+_GAVE_UP_WAITING = (504, 524)  # a proxy's answers; the model behind it may have gone on
+_REMARKED = ("unmetered_call", "unbounded_call", "unpriced_model", "invalid_request")
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
@@ -85,7 +87,7 @@ class Gateway:
         try:
             await self._exchange(scope, receive, send)
         except Refusal as refusal:
-            if refusal.code in ("unmetered_call", "unpriced_model", "invalid_request"):
+            if refusal.code in _REMARKED:
                 self._tally.remarks[f"refused: {refusal} ({refusal.code})"] += 1
             headers = [(b"content-type", b"application/json")]
             if refusal.status != 502:
@@ -139,7 +141,7 @@ class Gateway:
         reply, may_be_billed = Reply(call.api, call.hides_usage), True
         try:
             async with aclosing(await forward(call.forwarded(ticket.output_cap))) as response:
-                may_be_billed = response.is_success
+                may_be_billed = response.is_success or response.status_code in _GAVE_UP_WAITING
                 if response.has_redirect_location:  # the SDK would follow it past the gateway
                     message = f"{upstream.variable} redirects. Set it to the final address."
                     raise Refusal("invalid_request", message, 400)

@@ -49,6 +49,8 @@ def usual_output_cap(model: str) -> int:
 class WorstCase:
     call: Call
     rates: Rates | None
+    least_input_tokens: int
+    """Under the most only where the run allows an overshoot."""
     most_input_tokens: int
     most_output_cap: int
 
@@ -65,13 +67,13 @@ class WorstCase:
         cap = self.call.output_cap
         if cap is None:
             cap = min(16 if self.call.api == "responses" else 1, self.most_output_cap)
-        return self._use(self.call.input_tokens, cap)
+        return self._use(self.least_input_tokens, cap)
 
     def within(self, room: Use) -> Plan:
         """The most that fits into a room which holds `least`."""
         cap = self.most_output_cap
         if self.call.output_cap is None:
-            left = room.less(self._use(self.call.input_tokens, 0))
+            left = room.less(self._use(self.least_input_tokens, 0))
             per_token = self._use(0, 1)
             fitting = [spare / each for spare, each in zip(left, per_token, strict=True) if each]
             cap = int(min(Decimal(cap), *fitting))
