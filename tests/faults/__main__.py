@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -29,6 +30,7 @@ def main():
         parser.error("libfaketime is missing: apt-get install faketime")
     if options.database != "sqlite" and not initdb:
         parser.error("PostgreSQL is missing: apt-get install postgresql")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it tidies up
     databases = {"sqlite": None, "postgres": initdb}
     chosen = databases if options.database == "both" else [options.database]
     kept = [_keeps_promises(name, databases[name], options) for name in chosen]

@@ -14,7 +14,9 @@ class Trap:
     """It springs once, in a transaction that appends entries. Without an `action`, it cuts."""
 
     def __init__(self, moment, action=None):
-        self.moment, self.action, self.sprung = moment, action, threading.Event()
+        self.moment, self.action = moment, action
+        self.done = threading.Event()
+        """It has sprung, and its connection has ended."""
 
 
 class Proxy:
@@ -42,39 +44,42 @@ class Proxy:
         with suppress(OSError), replica, socket.create_connection(address) as server:
             for end in (replica, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            on_answer = []
-            answers = threading.Thread(target=_answer, args=[server, replica, on_answer])
+            sprung = []
+            answers = threading.Thread(target=_answer, args=[server, replica, sprung])
             answers.start()
             with suppress(OSError):
-                self._ask(replica, server, on_answer)
+                self._ask(replica, server, sprung)
             _cut(replica, server)
             answers.join()
 
-    def _ask(self, replica, server, on_answer):
+    def _ask(self, replica, server, sprung):
         appended = False
         while data := replica.recv(65536):
             if _APPEND in data:
                 appended = True
                 if trap := self._traps.pop(HOLDING_LOCK, None):
+                    sprung.append(trap)
                     trap.action()
-                    trap.sprung.set()
+                    server.sendall(data)
+                    trap.done.wait()  # a signal takes a moment, and no COMMIT may slip through
+                    return
             elif appended and data == _COMMIT:
                 appended = False
                 if trap := self._traps.pop(BEFORE_COMMIT, None):
-                    trap.sprung.set()
+                    sprung.append(trap)
                     return
                 if trap := self._traps.pop(AFTER_COMMIT, None):
-                    on_answer.append(trap)
+                    sprung.append(trap)
             server.sendall(data)
 
 
-def _answer(server, replica, on_answer):
+def _answer(server, replica, sprung):
     with suppress(OSError):
-        while (data := server.recv(65536)) and not on_answer:
+        while (data := server.recv(65536)) and all(trap.action for trap in sprung):
             replica.sendall(data)
     _cut(replica, server)
-    for trap in on_answer:
-        trap.sprung.set()
+    for trap in sprung:
+        trap.done.set()
 
 
 def _cut(*ends):

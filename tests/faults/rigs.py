@@ -76,18 +76,16 @@ class Rig:
         replica.kill()
         self._recoveries.append(self._background.submit(until, replica.start, "a restart"))
 
-    def _resume_after(self, replica, seconds):
-        self._recoveries.append(
-            self._background.submit(lambda: time.sleep(seconds) or replica.resume())
-        )
-
     def kill(self, random):
         self._restart(self._victim(random))
 
     def pause(self, random):
         replica = self._victim(random)
         replica.pause()
-        self._resume_after(replica, random.uniform(0.02, 0.3))
+        pause_s = random.uniform(0.02, 0.3)
+        self._recoveries.append(
+            self._background.submit(lambda: time.sleep(pause_s) or replica.resume())
+        )
 
     def step_clock_forwards(self, random):
         start_s = random.choice([self.clock.offset_s, self.clock.furthest_offset_s])
@@ -206,8 +204,8 @@ class PostgresRig(Rig):
 
     def _spring(self, replica, trap):
         self._proxies[replica].arm(trap)
-        if not trap.sprung.wait(PATIENCE_S):
-            raise TimeoutError(f"Waited {PATIENCE_S} s for a replica to be {trap.moment}.")
+        if not trap.done.wait(PATIENCE_S):
+            raise TimeoutError(f"Waited {PATIENCE_S} s for a link to end {trap.moment}.")
 
     def cut_before_commit(self, random):
         self._spring(self._victim(random), Trap(BEFORE_COMMIT))
@@ -216,10 +214,16 @@ class PostgresRig(Rig):
         self._spring(self._victim(random), Trap(AFTER_COMMIT))
 
     def pause_holding_lock(self, random):
-        """For long enough that another replica takes the lock from it."""
-        replica = self._victim(random)
+        """Until the lock is taken from it.
+
+        libfaketime shows the server's alarm handler the real time, so time-outs are out by the
+        clock's offset. This fault needs them, and puts the clock right while it lasts.
+        """
+        replica, offset_s = self._victim(random), self.clock.offset_s
+        self.clock.set(0)
         self._spring(replica, Trap(HOLDING_LOCK, replica.pause))
-        self._resume_after(replica, 2.5)
+        replica.resume()
+        self.clock.set(offset_s)
 
     def crash_database(self, random):
         self._server.stop()

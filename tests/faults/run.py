@@ -36,6 +36,8 @@ def run(path, fault_count, seed, initdb=None, mutant=None, only=None):
         PostgresRig(path, history, initdb, program) if initdb else SqliteRig(path, history, program)
     )
     weights = {f: w for f, w in rig.faults().items() if only is None or f.__name__ in only}
+    if mutant == "no_lock":  # it deadlocks, and then needs time-outs that are on time
+        weights.pop(rig.step_clock_forwards, None)
     plan = _plan(weights, fault_count, Random(seed))
     with rig:
         with traffic(rig, history, seed) as accounts:
