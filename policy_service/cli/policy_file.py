@@ -48,7 +48,7 @@ def read_policy_file(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise Misuse(f"{path}: {error}") from None
     if not isinstance(fields, dict):
-        raise Misuse(f"{path}: must hold a policy's fields, such as currency and daily_max")
+        raise Misuse(f"{path}: must hold fields, each as name: value")
     return fields
 
 
