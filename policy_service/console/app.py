@@ -45,4 +45,7 @@ class _Console:
 
 def console_routes() -> list[BaseRoute]:
     home_page = RedirectResponse(f"{ROOT}/")
-    return [Route("/", home_page), Route(ROOT, home_page), Mount(ROOT, _Console())]
+    return [
+        *(Route(path, home_page, methods=["GET"]) for path in ("/", ROOT)),
+        Mount(ROOT, _Console()),
+    ]

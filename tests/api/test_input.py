@@ -115,7 +115,7 @@ def test_the_key_goes_in_a_bearer_header(gate, agent):
         ok(gate.http.request(method, path, json=PURCHASE, headers=headers))
 
 
-@pytest.mark.parametrize("path", ["/", "/v1/authorize", f"{AUTHORIZE}/", f"{AUTHORIZE}%0A"])
+@pytest.mark.parametrize("path", ["/v1", "/v1/authorize", f"{AUTHORIZE}/", f"{AUTHORIZE}%0A"])
 def test_an_unknown_route_is_a_problem(gate, agent, path):
     problem(gate.call(agent.key, "POST", path, json=PURCHASE), 404)
 

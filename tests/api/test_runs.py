@@ -94,7 +94,7 @@ def test_signals_and_limits_alert_once(agent, account, clock):
     clock.advance(200)
     assert run.shown().status == "silent"
     run.post("report", usage={"calls_last_minute": 90, "cost_usd_last_minute": 1, "repeats": 4})
-    assert (run.shown().signals, run.shown().usual_runtime_s) == ([], (100, 104))
+    assert (run.shown().signals, run.shown().usual_runtime_s) == ([], [100, 104])
     clock.advance(9)
     for _ in range(2):
         usage = {"calls_last_minute": 91, "cost_usd_last_minute": "1.01", "repeats": 5}
