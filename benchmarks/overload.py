@@ -8,8 +8,8 @@ from benchmarks import gates
 from benchmarks.report import Report
 from spendgate import Owner
 
-CONNECTIONS = 4096
-SECONDS = 24
+CONNECTIONS = 8192
+SECONDS = 30
 
 
 def run(scratch: Path, report: Report) -> None:
@@ -17,6 +17,7 @@ def run(scratch: Path, report: Report) -> None:
     with gates.serve(prepared) as gate, ThreadPoolExecutor(1) as beside:
         sustained = gate.drive(64, 5)
         phones = [gate.owner.issue_key("responder").key for _ in range(12)]
+        before = gate.entries()
         crowd = beside.submit(gate.flood, CONNECTIONS, SECONDS)
         time.sleep(6)
         early_mb, freezes_ms = gate.process.memory_info().rss / 1e6, []
@@ -34,8 +35,10 @@ def run(scratch: Path, report: Report) -> None:
         while not crowd.done():
             late_mb = max(late_mb, gate.process.memory_info().rss / 1e6)
             time.sleep(0.2)
+        decided = gate.entries() - before
     report.figure("Sustained, at 64 connections", str(sustained))
     report.figure(f"Answered or refused, at {CONNECTIONS:,} connections", str(crowd.result()))
+    report.figure("Of those, decided", f"{decided / SECONDS:,.0f}/s")
     report.figure("Memory after 6 s, and its later peak", f"{early_mb:.0f} MB, {late_mb:.0f} MB")
     report.at_most("The slowest of 12 freezes", max(freezes_ms), 250, " ms")
     report.at_most("Memory's growth", late_mb / early_mb, 1.1, "x")

@@ -1,6 +1,5 @@
 """Serving a data folder over HTTP, in the foreground or on a thread."""
 
-import asyncio
 import gc
 import ipaddress
 import secrets
@@ -13,13 +12,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import uvicorn
 from prometheus_client import start_http_server
 from starlette.routing import Route
 
 from policy_service.api.app import GateApp
+from policy_service.api.pace import Acceptor
 from policy_service.api.shortcut import ShortcutProtocol
 from policy_service.console.app import console_routes
 from policy_service.folder import CannotStart, DataFolder, Serving
@@ -84,7 +84,6 @@ class Server(uvicorn.Server):
             access_log=False,  # the ledger is the record
             proxy_headers=False,
             server_header=False,
-            backlog=_BACKLOG,
             timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
             timeout_graceful_shutdown=_DRAIN_S,
         )
@@ -110,7 +109,7 @@ class Server(uvicorn.Server):
                 )
                 if self._listening.metrics_port is not None:
                     stack.enter_context(_serving_metrics(self._listening))
-                await super().serve([self._doors.listener])
+                await super().serve([])
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -122,13 +121,11 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets)
+        protocol = partial(ShortcutProtocol, self.config, self.server_state, self.lifespan.state)
+        doors: list[Any] = [Acceptor(self._doors.listener, protocol, self.config.ssl)]
         if plain := self._doors.for_commands:
-            protocol = partial(
-                ShortcutProtocol, self.config, self.server_state, self.lifespan.state
-            )
-            self.servers.append(
-                await asyncio.get_running_loop().create_server(protocol, sock=plain)
-            )
+            doors.append(Acceptor(plain, protocol, None))
+        self.servers += doors
         if self._given_doors is None:
             self._folder.announce(self._doors.serving)
         self._on_ready(self._doors.serving)

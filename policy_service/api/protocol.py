@@ -1,21 +1,21 @@
 """Uvicorn's HTTP protocol, made to bear crowds and slow senders."""
 
 import asyncio
-from collections import deque
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from policy_service.api.incoming import MAX_BODY_BYTES
+from policy_service.api.pace import Pace
 
 REQUEST_TIME_LIMIT_S = 10
 
 _MOST_REQUEST_BYTES = 8 * MAX_BODY_BYTES  # room to read on, so that the sender sees its 413
 _MOST_HEAD_BYTES = 64 * 1024
 _MOST_PIPELINED = 64  # uvicorn reads on after each reply, however many requests are queued
-_REQUESTS_A_TURN = 64
-_STOPS = (b"/freeze ", b"/revoke ", b"/stop ", b"/pause ", b"/readyz ", b"/healthz ")
+_STOPS = (b"/freeze ", b"/revoke ", b"/stop ", b"/pause ")
+_PROBES = (b"GET /readyz ", b"GET /healthz ")
 
 
 class _JoiningTransport:
@@ -56,39 +56,18 @@ class _JoiningTransport:
         return getattr(self._transport, name)
 
 
-class _Pace:
-    """Keeps each turn of the loop short, since a stop takes several turns."""
-
-    def __init__(self) -> None:
-        self._this_turn = 0
-        self._held: deque[GateProtocol] = deque()
-
-    def admits(self, protocol: "GateProtocol") -> bool:
-        if not self._this_turn:
-            protocol.loop.call_soon(self._next_turn, protocol.loop)
-        self._this_turn += 1
-        if self._held or self._this_turn > _REQUESTS_A_TURN:
-            self._held.append(protocol)
-            return False
-        return True
-
-    def _next_turn(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._this_turn = min(len(self._held), _REQUESTS_A_TURN)
-        if self._this_turn:
-            loop.call_soon(self._next_turn, loop)
-        for _ in range(self._this_turn):
-            self._held.popleft().take_held()
-
-
-_paces: WeakKeyDictionary[asyncio.AbstractEventLoop, _Pace] = WeakKeyDictionary()
+_paces: WeakKeyDictionary[asyncio.AbstractEventLoop, Pace] = WeakKeyDictionary()
 
 
 class GateProtocol(HttpToolsProtocol):
+    too_late = False
+    """Whether the request that is arriving was held back for so long that it may be refused."""
+
     def connection_made(self, transport: Any) -> None:
         joining: Any = _JoiningTransport(transport, self.loop)
         super().connection_made(joining)
         self.write_now = joining.write_now
-        self._pace = _paces.setdefault(self.loop, _Pace())
+        self._pace = _paces.setdefault(self.loop, Pace())
         self._held = b""
         self._receiving = self._in_body = False
         self._received_bytes = 0
@@ -104,15 +83,23 @@ class GateProtocol(HttpToolsProtocol):
         if self._held:
             self._held += data
             self.flow.pause_reading()
-        elif self._receiving or _is_urgent(data) or self._pace.admits(self):
+        elif _is_stop(data):
+            self._pace.make_way(self, self.loop.time())
+            self._take(data)
+        elif (
+            self._receiving
+            or data.startswith(_PROBES)
+            or self._pace.admits(self.loop, self._take_held)
+        ):
             self._take(data)
         else:
             self._held = data
 
-    def take_held(self) -> None:
+    def _take_held(self, too_late: bool) -> None:
         if data := self._held:
             self._held = b""
             self.flow.resume_reading()
+            self.too_late = too_late
             self._take(data)
 
     def _take(self, data: bytes) -> None:
@@ -145,6 +132,11 @@ class GateProtocol(HttpToolsProtocol):
         if self.cycle is not None and self.cycle.response_complete:
             self._await_rest()  # its body came after the reply, and called off the idle time-out
 
+    def on_response_complete(self) -> None:
+        self.too_late = False
+        self._pace.answered(self, self.loop)
+        super().on_response_complete()
+
     def _await_rest(self) -> None:
         self._time_limit = self.loop.call_later(REQUEST_TIME_LIMIT_S, self._give_up)
 
@@ -159,7 +151,7 @@ class GateProtocol(HttpToolsProtocol):
             self._time_limit = None
 
 
-def _is_urgent(data: bytes) -> bool:
+def _is_stop(data: bytes) -> bool:
     if data.startswith(b"POST /v1/authorize_spend "):
         return False
     first_line = data[:256].partition(b"\r")[0]

@@ -12,11 +12,22 @@ from uvicorn.protocols.http.httptools_impl import STATUS_LINE
 from policy_service.api.problems import problem_for
 from policy_service.api.protocol import GateProtocol
 from policy_service.api.spending import AUTHORIZE_PATH, ask, key_in, status_and_body
+from policy_service.gate import metrics
 from policy_service.gate.service import GateService
+from policy_service.gate.waiting import overloaded
 from spendgate.models import SpendReply
 
 _PATH = AUTHORIZE_PATH.encode()
 _MOST_LENGTH_DIGITS = 4  # a longer body is not read before its key is checked
+
+
+def _problem(error: BaseException) -> tuple[int, bytes, bytes]:
+    problem = problem_for(error)
+    named = b"".join(b"%s: %s\r\n" % header for header in problem.raw_headers)
+    return problem.status_code, named, bytes(problem.body)
+
+
+_OVERLOADED = _problem(overloaded())
 
 
 class _Exchange:
@@ -56,15 +67,22 @@ class ShortcutProtocol(GateProtocol):
         body, self._body = self._body, None
         if body is None:
             super().on_message_complete()
+        elif self.too_late:
+            self._begin_exchange()
+            metrics.OVERLOADED.inc()
+            self._send(*_OVERLOADED)
         elif asked := self._ask(body):
-            self.received_whole()
-            exchange: Any = _Exchange()
-            self.cycle = self._exchange = exchange
+            self._begin_exchange()
             asked.add_done_callback(self._reply)
         else:
             super().on_headers_complete()
             super().on_body(body)
             super().on_message_complete()
+
+    def _begin_exchange(self) -> None:
+        self.received_whole()
+        exchange: Any = _Exchange()
+        self.cycle = self._exchange = exchange
 
     def _ask(self, body: bytes) -> asyncio.Future[SpendReply] | None:
         app: Any = self.config.app
@@ -76,14 +94,15 @@ class ShortcutProtocol(GateProtocol):
             return None
 
     def _reply(self, asked: asyncio.Future[SpendReply]) -> None:
-        exchange = self._exchange
         if error := asked.exception():
-            problem = problem_for(error)
-            status, body, headers = problem.status_code, bytes(problem.body), problem.raw_headers
-            named = b"".join(b"%s: %s\r\n" % header for header in headers)
+            self._send(*_problem(error))
         else:
             status, body = status_and_body(asked.result())
             named = b"content-type: application/json\r\ncontent-length: %d\r\n" % len(body)
+            self._send(status, named, body)
+
+    def _send(self, status: int, named: bytes, body: bytes) -> None:
+        exchange = self._exchange
         exchange.response_complete = True
         if self.transport.is_closing():
             return

@@ -15,6 +15,7 @@ from policy_service.gate.refusals import Unavailable
 MOST_WAITING_DECISIONS = 2048
 MOST_WAITING_PER_CALLER = 512
 MOST_JOBS_PER_BATCH = 128  # bounds how long a stop waits behind decisions
+_MOST_BEHIND_A_STOP = 8  # its reply waits for their share of the batch too
 
 
 @dataclass(slots=True, eq=False)
@@ -27,6 +28,10 @@ class Job:
     number: int = 0
     result: Any = None
     error: Exception | None = None
+
+
+def overloaded() -> Unavailable:
+    return Unavailable("overloaded", "The gate is overloaded and did nothing. Try again.")
 
 
 class Waiting:
@@ -48,7 +53,7 @@ class Waiting:
             own, full = self._control_counts.get((job.caller.key_id, job.lane), 0), False
         if full or own >= MOST_WAITING_PER_CALLER:
             metrics.OVERLOADED.inc()
-            raise Unavailable("overloaded", "The gate is overloaded and did nothing. Try again.")
+            raise overloaded()
         job.number = self._added = self._added + 1
         self._enter(job, first=False)
 
@@ -70,6 +75,8 @@ class Waiting:
 
     def take(self, of_account: Callable[[int], bool], most_decisions: int) -> list[Job]:
         control = self._take_control(of_account) if self._control else []
+        if any(job.lane is Lane.STOP for job in control):
+            most_decisions = _MOST_BEHIND_A_STOP
         return control + self._take_decisions(of_account, min(most_decisions, MOST_JOBS_PER_BATCH))
 
     def _take_control(self, of_account: Callable[[int], bool]) -> list[Job]:
