@@ -17,6 +17,7 @@ LONGEST_HOLD_S = 0.5
 
 _REQUESTS_A_TURN = 64
 _REFUSALS_A_TURN = 128
+_CROWD, _REST_S = 512, 0.012
 _ACCEPTS_A_TURN = 256
 _MOST_WAY_S = 0.25
 _HANDSHAKE_S = 10
@@ -55,8 +56,6 @@ class Pace:
             loop.call_later(0.002, self._next_turn, loop)
             return
         self._this_turn = min(len(self._held), _REQUESTS_A_TURN)
-        if self._this_turn:
-            loop.call_soon(self._next_turn, loop)
         now_s, refusals = loop.time(), 0
         for _ in range(self._this_turn):
             # A refusal costs little, and leaves its place to a fresher request.
@@ -65,6 +64,11 @@ class Pace:
                 self._held.popleft()[1](True)
             if self._held:
                 self._held.popleft()[1](False)
+        if len(self._held) > _CROWD:
+            # A loop that never rests keeps the GIL from the sequencer, and then little is decided.
+            loop.call_later(_REST_S, self._next_turn, loop)
+        elif self._this_turn:
+            loop.call_soon(self._next_turn, loop)
 
 
 class Acceptor:
