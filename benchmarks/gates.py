@@ -77,7 +77,7 @@ def prepare(
                     gate.authorize_spend(
                         agents[number % credentials],
                         SpendRequest.model_validate(
-                            {**PURCHASE, "idempotency_key": f"{number:032}"}
+                            {**PURCHASE, "idempotency_key": f"{int(now_s):08x}{number:024}"}
                         ),
                     )
                     for number in numbers

@@ -2,6 +2,7 @@
 -- A line of the file is a bearer key, a tab, and a JSON body with %s where the key goes.
 local templates = {}
 local tag
+local count = 0
 
 function init(args)
   tag = args[2]
@@ -17,7 +18,9 @@ end
 
 function request()
   local parts = templates[math.random(#templates)]
-  local key = string.format("%s%08x%08x", tag, math.random(0x7fffffff), math.random(0x7fffffff))
+  count = count + 1
+  -- As the SDKs make them: the time, and then what no other key has.
+  local key = string.format("%08x%s%08x", os.time(), tag, count)
   return parts[1] .. key .. parts[2]
 end
 

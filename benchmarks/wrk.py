@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 NEW_KEY = "%s"
-"""Stands in a body for a random idempotency key."""
+"""Stands in a body for a new idempotency key."""
 
 
 class Load(NamedTuple):

@@ -2,6 +2,7 @@
 
 from hashlib import blake2b
 from typing import Any
+from zlib import crc32
 
 from policy_service.gate import notices, stops
 from policy_service.gate.access import AGENT, ITSELF, Lane, sequenced
@@ -24,10 +25,13 @@ MOST_SIGNED_DENIALS = {Rolling(MINUTE_S): 600, Rolling(DAY_S): 20_000}
 
 
 def hash_retry(credential_id: str | None, idempotency_key: str | None) -> int | None:
+    """Keys that start alike get neighbouring hashes, so that those which start with the time
+    touch a few pages of their index however long it has grown."""
     if idempotency_key is None:
         return None
-    digest = blake2b(f"{credential_id} {idempotency_key}".encode(), digest_size=8).digest()
-    return int.from_bytes(digest, signed=True)
+    start = crc32(idempotency_key[:8].encode()).to_bytes(4)
+    whole = blake2b(f"{credential_id} {idempotency_key}".encode(), digest_size=4).digest()
+    return int.from_bytes(start + whole, signed=True)
 
 
 @sequenced(Lane.DECISION, AGENT)

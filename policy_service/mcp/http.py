@@ -1,7 +1,6 @@
 """The route `/mcp`: the tools over streamable HTTP, on the gate in this process."""
 
 import asyncio
-import secrets
 from collections.abc import Awaitable, Callable
 from typing import Any, cast
 
@@ -12,6 +11,7 @@ from policy_service.api.incoming import bearer_key, read_body
 from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result
 from policy_service.gate.service import GateService
 from spendgate.models import SpendReply, SpendRequest, StopReply
+from spendgate.models.spend import new_idempotency_key
 
 MCP_PATH = "/mcp"
 
@@ -33,7 +33,7 @@ class LocalBackend:
         return cast(Result, await self._gate.stop(self._caller, stop, *args, **kwargs))
 
     async def authorize_spend(self, fields: dict[str, Any]) -> SpendReply:
-        request = SpendRequest(**fields, idempotency_key=secrets.token_urlsafe(16))
+        request = SpendRequest(**fields, idempotency_key=new_idempotency_key())
         return await self._gate.authorize_spend(self._caller, request)
 
 

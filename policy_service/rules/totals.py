@@ -2,7 +2,7 @@
 
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableSequence
 
 from policy_service.rules.entries import Question
 from policy_service.rules.windows import DAY_S, HOUR_S, MINUTE_S
@@ -10,6 +10,7 @@ from policy_service.rules.windows import DAY_S, HOUR_S, MINUTE_S
 # A little over the longest windows: 31 days, or a calendar month in which the clocks go back.
 _KEEP_MINUTES_S = 32 * DAY_S
 _KEEP_SECONDS_S = HOUR_S + MINUTE_S
+_MOST_PACKED_MICROS = 2**63 - 1
 
 Mark = tuple[int, int, int]
 """A second, and the micros and events of all time as they stood at its end."""
@@ -27,9 +28,11 @@ class Series:
     def __init__(self, marks: Iterable[Mark] = ()) -> None:
         # Index 0 is a mark of nothing before all time, so that every window has one before it.
         self._at_s = array("q", [-(2**62)])
-        self._micros = [0]  # a lifetime's total can outgrow 64 bits
+        self._micros: MutableSequence[int] = array("q", [0])
         self._events = array("q", [0])
         for at_s, micros, events in marks:
+            if micros > _MOST_PACKED_MICROS:
+                self._unpack()
             self._at_s.append(at_s)
             self._micros.append(micros)
             self._events.append(events)
@@ -52,18 +55,26 @@ class Series:
         return self._at_s[index]
 
     def add(self, at_s: int, micros: int) -> None:
+        total_micros = self._micros[-1] + micros
+        if total_micros > _MOST_PACKED_MICROS:
+            self._unpack()
         if at_s == self._at_s[-1]:
-            self._micros[-1] += micros
+            self._micros[-1] = total_micros
             self._events[-1] += 1
             self._unsaved = self._unsaved or 1
         elif at_s > self._at_s[-1]:
             self._at_s.append(at_s)
-            self._micros.append(self._micros[-1] + micros)
+            self._micros.append(total_micros)
             self._events.append(self._events[-1] + 1)
             self._unsaved += 1
             self._thin(at_s)
         else:
             raise ValueError("ledger time went backwards")
+
+    def _unpack(self) -> None:
+        """A lifetime's total can outgrow 64 bits. A list holds any, in five times the memory."""
+        if isinstance(self._micros, array):
+            self._micros = self._micros.tolist()
 
     def take_back(self, at_s: int, micros: int, events: int) -> None:
         """As if that much had never been added at `at_s`."""

@@ -9,6 +9,7 @@ from policy_service.gate.access import OWNER, Lane, sequenced
 from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
 from policy_service.store import secrets
 from spendgate.models import EntryQuery
+from spendgate.models.spend import new_idempotency_key
 from tests.support.direct import direct_gate
 
 pytestmark = pytest.mark.anyio
@@ -135,6 +136,13 @@ async def test_keys_whose_hashes_collide_stay_apart(direct, monkeypatch):
     again = [await direct.ask(agent, idempotency_key=key) for agent, key in asked]
     assert [reply.replayed for reply in fresh + again] == [False] * 3 + [True] * 3
     assert [reply.receipt for reply in again] == [reply.receipt for reply in fresh]
+
+
+def test_the_keys_of_one_second_are_neighbours_in_the_index(monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 1_800_000_000.5)
+    hashes = {spending.hash_retry(f"cred_{n}", new_idempotency_key()) for n in range(20)}
+    assert len(hashes) == 20
+    assert max(hashes) - min(hashes) < 2**32
 
 
 async def test_totals_dropped_from_memory_come_back(direct, monkeypatch):

@@ -44,6 +44,17 @@ def test_a_series_stays_small_however_long_it_runs():
     assert series.since(0)[1] == 40 * DAY_S // 20
 
 
+@pytest.mark.parametrize("step_s", [0, 1])
+def test_a_total_may_outgrow_64_bits(step_s):
+    series = Series()
+    for number in range(5):
+        series.add(START_S + number * step_s, 2**62)
+    for each in (series, Series(series.marks())):
+        assert each.since(0) == (5 * 2**62, 5)
+        each.take_back(START_S, 1, events=0)
+        assert each.since(0) == (5 * 2**62 - 1, 5)
+
+
 @pytest.mark.parametrize(
     ("name", "start", "end"),
     [

@@ -2,7 +2,6 @@
 
 import math
 import os
-import secrets
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -35,6 +34,7 @@ from spendgate.models import (
     StopReply,
 )
 from spendgate.models.fields import fitted_memo, parse_field, validated
+from spendgate.models.spend import new_idempotency_key
 from spendgate.receipt import Receipt, accept_allow
 from spendgate.trust import TrustedKeys
 
@@ -118,7 +118,7 @@ class AgentFlows(Generic[Client]):
 
     def _ask(self, fields: Mapping[str, object]) -> Flow[Receipt]:
         # One key for each payment, never the caller's: a loop that reused one would count once.
-        idempotency_key = secrets.token_urlsafe(16)
+        idempotency_key = new_idempotency_key()
         request = validated(SpendRequest, {**fields, "idempotency_key": idempotency_key})
         purchase = request.normalize().purchase
         if not self._keys.by_id:

@@ -1,6 +1,6 @@
 /** A request to spend, and the claims by which a receipt shows that it answers that request. */
 
-import { createHash, randomUUID } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { InvalidInput, refuseUnknown } from "./errors.js";
 import { formatMicros, majorToMicros, minorToMicros } from "./money.js";
@@ -24,6 +24,11 @@ export interface Spend {
 
 type Claims = Readonly<Record<string, unknown>>;
 
+/** It starts with the time, by which the gate keeps recent keys together on disk. */
+function newIdempotencyKey(): string {
+  return Math.floor(Date.now() / 1000).toString(16) + randomBytes(16).toString("base64url");
+}
+
 export class Question {
   readonly body: SpendRequest;
   readonly #expected: Claims;
@@ -33,7 +38,7 @@ export class Question {
     const { url, domain, amount, amountMinor, currency, x402, memo, ...unknown } = { ...spend };
     refuseUnknown(unknown);
     // One key for each payment, never the caller's: a loop that reused one would count once.
-    const idempotency_key = randomUUID();
+    const idempotency_key = newIdempotencyKey();
     this.body = { url: url?.toString(), domain, memo, idempotency_key };
     const asked = { idempotency_key, ...targetClaims(this.body) };
     if (x402 != null) {

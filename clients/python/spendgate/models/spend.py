@@ -1,5 +1,7 @@
 """Asking to spend, and the answers."""
 
+import secrets
+import time
 from collections.abc import Mapping
 from datetime import datetime
 from hashlib import sha256
@@ -25,6 +27,11 @@ from spendgate.models.fields import (
 )
 from spendgate.models.policy import Policy, Usage
 from spendgate.models.x402 import Settlement, Terms, X402Offer
+
+
+def new_idempotency_key() -> str:
+    """It starts with the time, by which the gate keeps recent keys together on disk."""
+    return f"{int(time.time()):08x}{secrets.token_urlsafe(16)}"
 
 
 def check_idempotency_key(key: str) -> str:
