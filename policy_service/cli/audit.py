@@ -116,7 +116,7 @@ def verify(
         )
         return
     say(f"Account {proved.account}, ledger {checkpoint.origin}, up to {local_time(last)}")
-    say(f"{checkpoint.size:,} entries, with {proved.allows:,} allows and {proved.denies:,} denies")
+    say(f"{checkpoint.size:,} entries; {proved.allows:,} allowed, {proved.denies:,} denied")
     say()
     say("Proved:")
     for check in proved.passed:
