@@ -76,7 +76,7 @@ class EntryRow(Row, table=True):
     """A decision's outcome, or any other entry's kind."""
     credential_id: str | None = _text()
     retry_hash: int | None = _integer()
-    """64 bits of a hash of the credential and the idempotency key."""
+    """`hash_retry` of the credential and the idempotency key. Different keys may share one."""
     micros: int | None = _integer()
     """An allow's value, or a lease's."""
     open_until_s: int | None = _integer()
