@@ -43,6 +43,8 @@ def _keeps_promises(name, initdb, options):
     outcome = run(path, options.faults, options.seed, initdb, options.mutant)
     for counts in (outcome.faults, outcome.seen):
         print(*(f"{count:>9,}  {what}" for what, count in sorted(counts.items())), "", sep="\n")
+    if options.faults and "fill_disk" not in outcome.faults:
+        print("The disk was not filled. That takes the right to mount a tmpfs.")
     for promise in range(1, 6):
         details = [each.detail for each in outcome.violations if each.promise == promise]
         verdict = f"BROKEN {len(details):,} times" if details else "kept"

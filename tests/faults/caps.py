@@ -20,18 +20,27 @@ def terms_of(policy):
     return policy["currency"], policy.get("allowed_domains"), per_purchase, limits_of(policy)
 
 
+def in_ledger_time(entries):
+    """Each entry with its `iat` plus the offset of the latest `clock_adjusted`."""
+    offset_s = 0
+    for entry in entries:
+        if entry["kind"] == "clock_adjusted":
+            offset_s = entry["offset_s"]
+        yield entry["iat"] + offset_s, entry
+
+
 def overspends(entries):
     """`entries` are claims, in order. The scope None is the account."""
     policies = {}
     times_s, totals = defaultdict(list), defaultdict(lambda: [Decimal(0)])
-    for entry in entries:
+    for at_s, entry in in_ledger_time(entries):
         if entry["kind"] in ("policy_set", "account_policy_set"):
             policies[entry.get("credential_id")] = entry["policy"]
         if entry.get("decision") != "allow":
             continue
         amount, allow = Decimal(entry["amount"]), f"allow {entry['seq']}"
         for scope in (entry["credential_id"], None):
-            times_s[scope].append(entry["iat"])
+            times_s[scope].append(at_s)
             totals[scope].append(totals[scope][-1] + amount)
             if scope not in policies:
                 continue  # promise 4's business
@@ -39,7 +48,7 @@ def overspends(entries):
             if amount > per_purchase:
                 yield f"{allow} is for {amount}, over the cap of {per_purchase} a purchase"
             for window, most, most_count in limits:
-                first = bisect_left(times_s[scope], entry["iat"] - _WINDOWS_S[window])
+                first = bisect_left(times_s[scope], at_s - _WINDOWS_S[window])
                 spent, count = totals[scope][-1] - totals[scope][first], len(times_s[scope]) - first
                 whose = f"the {window} cap of {scope or 'the account'}"
                 if spent > most:

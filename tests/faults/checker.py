@@ -12,11 +12,12 @@ from typing import NamedTuple
 import jwt
 
 from ledger.merkle import Frontier, leaf_hash
-from tests.faults.caps import overspends, terms_of
+from tests.faults.caps import in_ledger_time, overspends, terms_of
 
 _ENTRY_ENDINGS = {"freeze": "frozen", "unfreeze": "unfrozen", "revoke": "revoked"}
 _STATUSES = {"spend": {None, 200, 403, 429, 503}}
 _OWNERS_STATUSES = {None, 200, 201, 409, 503}
+_TOLERATED_LAG_S = 5  # a gate waits for a clock that is no further behind its last entry
 
 
 class Violation(NamedTuple):
@@ -63,10 +64,26 @@ class Checker:
         for key, count in Counter(each["idempotency_key"] for each in self.allows).items():
             if count > 1:
                 yield f"the idempotency key {key} was allowed {count} times"
-        # A ledger whose time ran ahead would empty its windows early.
-        for call in self.signed:
-            if (claims := self.claims[call.reply["receipt"]])["iat"] > call.latest_wall_s:
-                yield f"entry {claims['seq']} is dated later than the clock had been"
+        yield from self._ledger_time()
+
+    def _ledger_time(self):
+        """Time that ran ahead would empty windows early, and time that stood still never would."""
+        made_during = {
+            call.reply["receipt"]: call for call in self.signed if not call.reply["replayed"]
+        }
+        # How far ledger time is ahead of the clock's forward travel. It may only fall.
+        least_lead_s = inf
+        for token, (at_s, entry) in zip(self.tokens, in_ledger_time(self.entries), strict=True):
+            if not (call := made_during.get(token)):
+                continue
+            before, after = call.clock_before, call.clock_after
+            if (gain_s := at_s - after.travelled_s - least_lead_s) > 1:
+                yield f"by entry {entry['seq']}, ledger time has gained {gain_s:.0f} s on the clock"
+                least_lead_s = inf
+            least_lead_s = min(least_lead_s, at_s - before.travelled_s)
+            on_time = before.wall_s - 1 <= entry["iat"] <= after.wall_s + _TOLERATED_LAG_S
+            if before.steps == after.steps and not on_time:
+                yield f"entry {entry['seq']} is not dated by the clock"
 
     def _durability(self):
         for claims in self.lost:
@@ -90,6 +107,9 @@ class Checker:
             yield f"{scope or 'the account'} was {ending} {count} more times than the ledger says"
 
     def _stops(self):
+        for call in self.calls:
+            if call.urgent and call.status not in (None, 200):
+                yield f"a freeze on a full disk got {call.status}: {call.reply}"
         for call in self.sent_while_stopped():
             if call.status == 200:
                 seq = self.claims[call.reply["receipt"]]["seq"]
@@ -159,8 +179,8 @@ class Checker:
             yield f"entry {seq} has a bad signature"
         if [entry["seq"] for entry in self.entries] != list(range(len(self.entries))):
             yield "the entries are not numbered in order"
-        for before, entry in pairwise(self.entries):
-            if entry["iat"] < before["iat"]:
+        for (before_s, _), (at_s, entry) in pairwise(in_ledger_time(self.entries)):
+            if at_s < before_s:
                 yield f"ledger time goes backwards at entry {entry['seq']}"
         for seq, count in Counter(claims["seq"] for claims in self.claims.values()).items():
             if count > 1:

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from decimal import Decimal
+from functools import partial
 from random import Random
 from typing import NamedTuple
 
@@ -44,22 +45,16 @@ class Client:
         self.http = httpx2.Client(trust_env=False, verify=False, timeout=30)
         self._asked = []
 
-    def _call(self, account, verb, agent, method, path, body=None):
+    def _call(self, account, verb, agent, method, path, body=None, *, urgent=False):
         """The first answer that is not worth a retry, or None."""
         key = agent.key if verb == "spend" else account.owner_key
         for attempt in range(_MOST_TRIES):
             up = [url for each in self._rig.replicas if (url := each.url)]
             if url := (not attempt and self._home.url) or (up and self.random.choice(up)):
-                sent_s, outcome = time.monotonic(), self._send(key, method, url + path, body)
-                call = Call(
-                    account.name,
-                    verb,
-                    agent and agent.id,
-                    body,
-                    sent_s,
-                    *outcome,
-                    self._rig.clock.latest_s(),
-                )
+                before, sent_s = self._rig.clock.read(), time.monotonic()
+                outcome = self._send(key, method, url + path, body)
+                asked = account.name, verb, agent and agent.id, body
+                call = Call(*asked, sent_s, *outcome, before, self._rig.clock.read(), urgent)
                 self._history.add(call)
                 if call.status not in (None, 503):
                     return call.reply if call.status < 300 else None
@@ -123,6 +118,14 @@ class Client:
         time.sleep(self.random.uniform(0.02, 0.1))
         self._call(account, "unfreeze", agent, "POST", f"{_path(agent)}/unfreeze")
 
+    @contextmanager
+    def urgent_freeze(self, account):
+        """Freezes an agent that no other owner touches, so that the gate has to write."""
+        agent = account.idle[0]
+        self._call(account, "freeze", agent, "POST", f"{_path(agent)}/freeze", urgent=True)
+        yield
+        self._call(account, "unfreeze", agent, "POST", f"{_path(agent)}/unfreeze")
+
     def keep_checkpoint(self, account, _=None):
         self._call(account, "checkpoint", None, "GET", "/v1/ledger/checkpoint")
 
@@ -171,7 +174,9 @@ def traffic(rig, history, seed):
                 act(client, accounts)
 
     acts = [Client.spend] * _SPENDERS + [Client.govern] * _OWNERS
-    with ThreadPoolExecutor(len(clients)) as threads:
+    responder = Client(rig, history, seed, len(clients))
+    rig.urgent_freeze = partial(responder.urgent_freeze, accounts[0])
+    with closing(responder.http), ThreadPoolExecutor(len(clients)) as threads:
         working = threads.map(work, clients, acts)
         try:
             yield accounts

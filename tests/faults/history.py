@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from tests.faults.clock import Reading
+
 
 @dataclass(frozen=True)
 class Call:
@@ -20,8 +22,10 @@ class Call:
     """Infinite after a time-out, since the gate may act on it yet."""
     status: int | None
     reply: Any
-    latest_wall_s: float
-    """The latest time that the gate's clock can have shown by the end."""
+    clock_before: Reading
+    clock_after: Reading
+    urgent: bool = False
+    """A stop that the gate may not refuse, although a fault is under way."""
 
 
 @dataclass

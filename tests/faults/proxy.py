@@ -1,4 +1,4 @@
-"""A TCP proxy between one replica and PostgreSQL, which can act in the middle of a write."""
+"""A TCP proxy between one replica and the primary, which can act in the middle of a write."""
 
 import socket
 import threading
@@ -20,8 +20,8 @@ class Trap:
 
 
 class Proxy:
-    def __init__(self, server_port):
-        self._server_port, self._listener = server_port, socket.create_server(("127.0.0.1", 0))
+    def __init__(self, cluster):
+        self._cluster, self._listener = cluster, socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
         self._traps = {}
         threading.Thread(target=self._accept, daemon=True).start()
@@ -40,7 +40,7 @@ class Proxy:
                 threading.Thread(target=self._link, args=[replica], daemon=True).start()
 
     def _link(self, replica):
-        address = ("127.0.0.1", self._server_port)
+        address = ("127.0.0.1", self._cluster.primary.port)
         with suppress(OSError), replica, socket.create_connection(address) as server:
             for end in (replica, server):
                 end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,9 +1,12 @@
-"""One `spendgate serve` process, which faults kill, pause and start again."""
+"""One `spendgate serve`: a writer and its HTTP processes, which faults kill and pause."""
 
-import signal
+import os
 import subprocess
 import threading
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from tests.faults.clock import tidy_after
 from tests.support.gates import SPENDGATE, clean_environment
@@ -12,45 +15,62 @@ _ROOT = Path(__file__).parents[2]
 
 
 class Replica:
-    def __init__(self, folder, log, program, variables):
+    def __init__(self, folder, log, program, workers, variables):
         self._command = [*(program or [SPENDGATE]), "serve", "--data-dir", folder, "--port", "0"]
-        self._log, self._variables = log, variables
-        self.url = self.process = None
-        """No `url` while it is down, since its port may then be anybody's."""
+        self._command += ["--workers", str(workers)]
+        self.workers, self._log, self._variables = workers, log, variables
+        self.url = self.writer = None
+        """It has no `url` while it is down, since its port may then be anybody's."""
         self.well = threading.Event()
-        """Serving, and in no fault's hands."""
+        """It is serving, and in no fault's hands."""
 
     def start(self):
         """False if it gave up, as it must while its database is down."""
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(
+            self.writer = psutil.Popen(
                 self._command,
                 env=clean_environment(**self._variables),
                 cwd=_ROOT,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
+                process_group=0,
             )
-        if "is serving at" not in (welcome := self.process.stdout.readline()):
+        if "is serving at" not in (welcome := self.writer.stdout.readline()):
             self.kill()
             return False
         self.url = welcome.split()[-1]
         self.well.set()
         return True
 
+    def http_processes(self):
+        return self.writer.children()
+
     def kill(self):
+        """Kills the writer alone. Its HTTP processes must exit by themselves."""
         self.well.clear()
         self.url = None
-        if self.process and not self.process.stdout.closed:
-            self.process.kill()
-            self.process.wait()
-            self.process.stdout.close()
-            tidy_after(self.process.pid)
+        if self.writer and not self.writer.stdout.closed:
+            with suppress(psutil.NoSuchProcess):
+                self.writer.kill()
+            self.writer.wait()
+            self.writer.stdout.close()
+            tidy_after(self.writer.pid)
 
-    def pause(self):
+    def pause(self, process=None):
         self.well.clear()
-        self.process.send_signal(signal.SIGSTOP)
+        (process or self.writer).suspend()
 
-    def resume(self):
-        self.process.send_signal(signal.SIGCONT)
+    def resume(self, process=None):
+        (process or self.writer).resume()
         self.well.set()
+
+
+def living_in_group(writer_pid):
+    """The processes that a writer started, even those that have outlived it."""
+    found = []
+    for pid in psutil.pids():
+        with suppress(ProcessLookupError, psutil.NoSuchProcess):
+            if os.getpgid(pid) == writer_pid and psutil.Process(pid).status() != "zombie":
+                found.append(pid)
+    return found

@@ -4,22 +4,29 @@ A fault returns once it has struck, so none is counted that hit nothing. Recover
 """
 
 import fcntl
+import os
 import resource
+import signal
 import subprocess
 import sys
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psutil
 
-from tests.faults.clock import SteppedClock, faked, tidy_after
+from tests.faults.clock import SteppedClock, faked
+from tests.faults.cluster import Cluster
+from tests.faults.disk import MIB, CannotMount, small_disk
 from tests.faults.proxy import AFTER_COMMIT, BEFORE_COMMIT, HOLDING_LOCK, Proxy, Trap
-from tests.faults.replica import Replica
-from tests.support.postgres import AS_USER, Postgres
+from tests.faults.replica import Replica, living_in_group
+from tests.support.postgres import AS_USER
 
 PATIENCE_S = 60
-_DAY_S = 86400
+_DECISIONS_BETWEEN_FAULTS = 25
+_DAY_S, _YEAR_S = 86400, 365 * 86400
 _WAL_WRITE_LOCK_AT, _WAL_FRAME_COUNT_AT = 120, 16  # in the -shm file: sqlite.org/walformat.html
 _WAL_HEADER_BYTES, _WAL_FRAME_BYTES = 32, 24 + 4096
 
@@ -34,17 +41,20 @@ def until(condition, what, every_s=0.005):
 
 
 class Rig:
-    def __init__(self, path, history, program=None):
-        self.folder, self.replicas = path / "gate", []
+    def __init__(self, path, history, fault_count, program=None):
+        self.folder, self.replicas, self.disk = path / "gate", [], None
+        self.urgent_freeze = None
+        """A context in which an owner has frozen an agent. It is set once there are agents."""
         self._path, self._history, self._program = path, history, program
+        self._fault_count, self._furthest_offset_s = fault_count, 0
         self._closing, self._recoveries = ExitStack(), []
 
     def __enter__(self):
         with self._closing:
             self._set_up()
             for replica in self.replicas:
-                self._closing.callback(replica.kill)
-            self._background = self._closing.enter_context(ThreadPoolExecutor(len(self.replicas)))
+                self._closing.callback(_end, replica)
+            self._background = self._closing.enter_context(ThreadPoolExecutor())
             if not all(self._background.map(Replica.start, self.replicas)):
                 raise RuntimeError(f"The gate did not start. Its log is in {self._path}.")
             self._closing = self._closing.pop_all()
@@ -53,14 +63,41 @@ class Rig:
     def __exit__(self, *_):
         self._closing.close()
 
-    def _add_replica(self, variables):
+    def faults(self):
+        """Each with its weight. Those that cost a start are the rarer."""
+        return {
+            self.kill_writer: 3,
+            self.kill_http_process: 3,
+            self.pause_writer: 8,
+            self.pause_http_process: 5,
+            self.step_clock_forwards: 8,
+            self.step_clock_backwards: 5,
+            self.jump_a_year_and_return: 2,
+            self.step_back_and_return: 3,
+            **({self.fill_disk: 4} if self.disk else {}),
+        }
+
+    def _mount_disk(self, path, size_bytes):
+        """Without the right to mount, `path` is a plain folder and the disk is never filled."""
+        with suppress(CannotMount):
+            self.disk = self._closing.enter_context(small_disk(path, size_bytes))
+        return path
+
+    def _add_replica(self, workers, variables):
         log = self._path / f"replica-{len(self.replicas)}.log"
-        self.replicas.append(Replica(self.folder, log, self._program, variables))
+        self.replicas.append(Replica(self.folder, log, self._program, workers, variables))
         return self.replicas[-1]
+
+    def await_decisions(self):
+        enough = self._history.decisions() + _DECISIONS_BETWEEN_FAULTS
+        until(lambda: self._history.decisions() >= enough, "the gate to decide again")
 
     def await_recovery(self):
         while self._recoveries:
             self._recoveries.pop().result()
+
+    def _recover(self, *work):
+        self._recoveries.append(self._background.submit(*work))
 
     def _victim(self, random):
         """Of several replicas, one more is well, so that something goes on without the victim."""
@@ -74,43 +111,108 @@ class Rig:
 
     def _restart(self, replica):
         replica.kill()
-        self._recoveries.append(self._background.submit(until, replica.start, "a restart"))
+        self._recover(_await_no_orphans, replica.writer.pid)
+        self._recover(until, replica.start, "a restart")
 
-    def kill(self, random):
+    def kill_writer(self, random):
         self._restart(self._victim(random))
 
-    def pause(self, random):
+    def kill_http_process(self, random):
         replica = self._victim(random)
-        replica.pause()
+        replica.well.clear()
+        killed = random.choice(replica.http_processes())
+        killed.kill()
+
+        def is_replaced():
+            processes = replica.http_processes()  # a zombie is still among them
+            return killed not in processes and len(processes) == replica.workers
+
+        until(is_replaced, "an HTTP process to be replaced")
+        replica.well.set()
+
+    def pause_writer(self, random):
+        replica = self._victim(random)
+        self._pause(replica, replica.writer, random)
+
+    def pause_http_process(self, random):
+        replica = self._victim(random)
+        self._pause(replica, random.choice(replica.http_processes()), random)
+
+    def _pause(self, replica, process, random):
+        replica.pause(process)
         pause_s = random.uniform(0.02, 0.3)
-        self._recoveries.append(
-            self._background.submit(lambda: time.sleep(pause_s) or replica.resume())
-        )
+        self._recover(lambda: time.sleep(pause_s) or replica.resume(process))
 
     def step_clock_forwards(self, random):
-        start_s = random.choice([self.clock.offset_s, self.clock.furthest_offset_s])
+        start_s = random.choice([self.clock.offset_s, self._furthest_offset_s])
         self.clock.set(start_s + random.choice([1, 7, 30, 59, 61, 90, 3600, _DAY_S - 30]))
+        self._furthest_offset_s = max(self._furthest_offset_s, self.clock.offset_s)
 
     def step_clock_backwards(self, random):
         self.clock.set(self.clock.offset_s - random.choice([1, 7, 30, 61, 3600, _DAY_S]))
 
+    def jump_a_year_and_return(self, random):
+        right_s = self.clock.offset_s
+        self.clock.set(right_s + _YEAR_S)
+        self.await_decisions()
+        self.clock.set(right_s)
+
+    def step_back_and_return(self, random):
+        """The return may age nothing but the time that has really passed."""
+        right_s, began_s = self.clock.offset_s, time.monotonic()
+        self.await_decisions()
+        self.clock.set(right_s - random.choice([61, 3600, _DAY_S, _YEAR_S]))
+        self.await_decisions()
+        self.clock.set(right_s, counts_as_s=time.monotonic() - began_s + 1)
+
+    @contextmanager
+    def _full_disk(self, has_struck=lambda: False):
+        """The block begins once three purchases have been refused, or else it `has_struck`."""
+        refused = self._history.statuses[503]
+
+        def is_refusing():
+            self.disk.fill()  # again, since the database may have given some room back
+            return self._history.statuses[503] >= refused + 3 or has_struck()
+
+        try:
+            until(is_refusing, "a full disk to fail a request")
+            yield
+        finally:
+            self.disk.empty()
+
+
+def _await_no_orphans(writer_pid):
+    try:
+        until(lambda: not living_in_group(writer_pid), "a dead writer's processes to exit", 0.05)
+    except TimeoutError:
+        os.killpg(writer_pid, signal.SIGKILL)
+        raise
+
+
+def _end(replica):
+    if replica.writer:
+        replica.kill()
+        _await_no_orphans(replica.writer.pid)
+
 
 class SqliteRig(Rig):
     def faults(self):
-        """Each with its weight. Those that cost a start are the rarer."""
-        return {
-            self.kill: 3,
+        return super().faults() | {
             self.kill_before_commit: 3,
             self.kill_after_commit: 3,
-            self.pause: 10,
-            self.fill_disk: 11,
-            self.step_clock_forwards: 12,
-            self.step_clock_backwards: 8,
+            self.tear_a_write: 7,
         }
 
     def _set_up(self):
+        size_bytes = 64 * MIB + self._fault_count * MIB // 4
+        self.folder = self._mount_disk(self._path / "disk", size_bytes) / "gate"
         self.clock = SteppedClock(self._path)
-        self._add_replica(self.clock.variables)
+        self._add_replica(2, self.clock.variables)
+
+    def fill_disk(self, random):
+        self._victim(random)
+        with ExitStack() as frozen, self._full_disk():
+            frozen.enter_context(self.urgent_freeze())
 
     @contextmanager
     def _wal_index(self):
@@ -120,11 +222,10 @@ class SqliteRig(Rig):
     def kill_before_commit(self, random):
         """It is stopped with the write lock held, and killed there."""
         replica = self._victim(random)
-        process = psutil.Process(replica.process.pid)
 
         def caught_writing():
             replica.pause()
-            until(lambda: process.status() == psutil.STATUS_STOPPED, "a pause", every_s=0)
+            until(lambda: replica.writer.status() == psutil.STATUS_STOPPED, "a pause", every_s=0)
             with self._wal_index() as index:  # closing it drops our own lock
                 try:
                     fcntl.lockf(index, fcntl.LOCK_SH | fcntl.LOCK_NB, 1, _WAL_WRITE_LOCK_AT)
@@ -141,12 +242,12 @@ class SqliteRig(Rig):
         with self._wal_index() as index:
             frames = _committed_frames(index)
             until(lambda: _committed_frames(index) != frames, "a commit", every_s=0)
-            replica.process.kill()
+            replica.writer.kill()
         self._restart(replica)
 
-    def fill_disk(self, random):
-        """The WAL may grow a little more, so that the write which fails is torn."""
-        pid = self._victim(random).process.pid
+    def tear_a_write(self, random):
+        """The WAL may grow only a little more, so that the write which fails is torn."""
+        pid = self._victim(random).writer.pid
         with self._wal_index() as index:
             used_bytes = _WAL_HEADER_BYTES + _committed_frames(index) * _WAL_FRAME_BYTES
         usual = resource.prlimit(pid, resource.RLIMIT_FSIZE)
@@ -161,7 +262,7 @@ class SqliteRig(Rig):
                 resource.prlimit(pid, resource.RLIMIT_FSIZE, (room_bytes, usual[1]))
             return statuses[503] >= refused + 3
 
-        until(is_refusing, "a full disk to fail a request")
+        until(is_refusing, "the limit to fail a request")
         resource.prlimit(pid, resource.RLIMIT_FSIZE, usual)
 
 
@@ -171,35 +272,35 @@ def _committed_frames(index):
 
 
 class PostgresRig(Rig):
-    def __init__(self, path, history, initdb, program=None):
-        super().__init__(path, history, program)
+    def __init__(self, path, history, fault_count, initdb, program=None):
+        super().__init__(path, history, fault_count, program)
         self._initdb, self._proxies = initdb, {}
 
     def faults(self):
-        return {
-            self.kill: 5,
-            self.pause: 9,
+        return super().faults() | {
             self.pause_holding_lock: 1,
             self.crash_database: 3,
+            self.promote_standby: 3,
             self.cut_before_commit: 9,
             self.cut_after_commit: 9,
-            self.fill_disk: 2,
-            self.step_clock_forwards: 8,
-            self.step_clock_backwards: 4,
+            self.fail_wal_write: 2,
         }
 
     def _set_up(self):
-        self._server = server = Postgres(self._initdb)
-        self.clock = SteppedClock(server.path)
-        server.start(**self.clock.variables)
-        self._closing.callback(lambda: tidy_after(server.process.pid))
-        self._closing.push(server)
+        # The servers run as another user, who may not enter the run's own folder.
+        path = Path(self._closing.enter_context(tempfile.TemporaryDirectory(prefix="postgres-")))
+        path.chmod(0o755)
+        self.clock = SteppedClock(path)
+        disk = self._mount_disk(path / "disk", 384 * MIB + self._fault_count * MIB // 2)
+        self._cluster = Cluster(self._initdb, disk, self.clock.variables)
+        self._closing.callback(self._cluster.close)
+        self._cluster.start()
         # Their own clocks are years out, and that must not show.
-        for skew in ("+0", "+1000d", "-1000d"):
-            proxy = Proxy(server.port)
+        for workers, skew in ((2, "+0"), (1, "+1000d"), (1, "-1000d")):
+            proxy, primary = Proxy(self._cluster), self._cluster.primary
             self._closing.callback(proxy.close)
-            url = server.url().replace(f":{server.port}/", f":{proxy.port}/")
-            replica = self._add_replica(faked(FAKETIME=skew, SPENDGATE_DATABASE_URL=url))
+            url = primary.url().replace(f":{primary.port}/", f":{proxy.port}/")
+            replica = self._add_replica(workers, faked(FAKETIME=skew, SPENDGATE_DATABASE_URL=url))
             self._proxies[replica] = proxy
 
     def _spring(self, replica, trap):
@@ -226,13 +327,27 @@ class PostgresRig(Rig):
         self.clock.set(offset_s)
 
     def crash_database(self, random):
-        self._server.stop()
-        tidy_after(self._server.process.pid)
-        self._server.start(**self.clock.variables)
+        self._cluster.crash_primary()
+
+    def promote_standby(self, random):
+        self._cluster.promote_standby()
+        self._cluster.add_standby()
 
     def fill_disk(self, random):
-        """The server's processes can write no more. It panics at the WAL, and recovers."""
-        limited = psutil.Process(self._server.process.pid).children()
+        """Both servers are on it. One that cannot recover on it exits, and is started again."""
+        with self._full_disk(self._cluster.dead_servers):
+            pass
+        enough = self._history.decisions() + _DECISIONS_BETWEEN_FAULTS
+
+        def has_recovered():
+            self._cluster.restart_the_dead()
+            return self._history.decisions() >= enough
+
+        until(has_recovered, "PostgreSQL to recover from a full disk")
+
+    def fail_wal_write(self, random):
+        """The primary's processes can write no more. It panics at the WAL, and recovers."""
+        limited = psutil.Process(self._cluster.primary.process.pid).children()
         for child in limited:
             # As the server's user, who needs no privilege for it.
             command = ["prlimit", f"--pid={child.pid}", "--fsize=0:"]

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
@@ -15,10 +16,10 @@ from tests.faults import mutants
 from tests.faults.checker import Checker, Violation
 from tests.faults.clients import traffic
 from tests.faults.history import History
-from tests.faults.rigs import PostgresRig, SqliteRig, until
+from tests.faults.rigs import PostgresRig, SqliteRig
 from tests.support.gates import SPENDGATE, clean_environment
 
-_DECISIONS_BETWEEN_FAULTS = 25
+_CLOCK_AHEAD = ("step_clock_forwards", "jump_a_year_and_return")
 
 
 class Outcome(NamedTuple):
@@ -33,19 +34,22 @@ def run(path, fault_count, seed, initdb=None, mutant=None, only=None):
     """On PostgreSQL if `initdb` is given. `only` names the kinds of fault to draw from."""
     history, program = History(), mutant and mutants.program(mutant)
     rig = (
-        PostgresRig(path, history, initdb, program) if initdb else SqliteRig(path, history, program)
+        PostgresRig(path, history, fault_count, initdb, program)
+        if initdb
+        else SqliteRig(path, history, fault_count, program)
     )
-    weights = {f: w for f, w in rig.faults().items() if only is None or f.__name__ in only}
-    if mutant == "no_lock":  # it deadlocks, and then needs time-outs that are on time
-        weights.pop(rig.step_clock_forwards, None)
-    plan = _plan(weights, fault_count, Random(seed))
-    with rig:
+    with rig, (path / "faults.log").open("w") as log:
+        weights = {f: w for f, w in rig.faults().items() if only is None or f.__name__ in only}
+        if mutant == "no_lock":  # it deadlocks, and then needs time-outs that are on time
+            weights = {f: w for f, w in weights.items() if f.__name__ not in _CLOCK_AHEAD}
+        plan = _plan(weights, fault_count, Random(seed))
         with traffic(rig, history, seed) as accounts:
             for number, fault in enumerate(plan):
-                _await_decisions(history)
+                rig.await_decisions()
+                print(time.strftime("%X"), number, fault.__name__, file=log, flush=True)
                 fault(Random(f"{seed} fault {number}"))
             rig.await_recovery()
-            _await_decisions(history)
+            rig.await_decisions()
         url = rig.replicas[0].url
         jwks = httpx2.get(f"{url}/.well-known/jwks.json", trust_env=False).json()
         (path / "jwks.json").write_text(json.dumps(jwks))
@@ -66,11 +70,6 @@ def _plan(weights, count, random):
     """Each kind comes once before any comes again."""
     first = random.sample(list(weights), len(weights))
     return (first + random.choices(list(weights), weights.values(), k=count))[:count]
-
-
-def _await_decisions(history):
-    enough = history.decisions() + _DECISIONS_BETWEEN_FAULTS
-    until(lambda: history.decisions() >= enough, "the gate to decide again")
 
 
 def _checker(path, url, account, history, jwks):
@@ -111,6 +110,8 @@ def _seen(checker):
             "revocations": len(checker.confirmed("revoke")),
             "decisions under a stop": len(checker.sent_while_stopped()),
             "policy changes": len(checker.confirmed("policy")),
+            "clock adjustments": sum(e["kind"] == "clock_adjusted" for e in checker.entries),
+            "freezes on a full disk": sum(call.urgent for call in checker.confirmed("freeze")),
             "checkpoints": len(checker.confirmed("checkpoint")),
         }
     )
