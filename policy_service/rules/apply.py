@@ -1,169 +1,266 @@
-"""How each ledger entry changes an account's state. Nothing else changes it."""
+"""The kinds of entry: who may make each, and how it changes the state. Nothing else changes it."""
 
-from collections.abc import Callable
-from typing import assert_never
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
-from policy_service.rules import entries
-from policy_service.rules.approvals import purchase_digest
-from policy_service.rules.assets import Asset, asset_id
+from pydantic_core import to_json
+
+from policy_service.rules import LATEST_RULES, entries
+from policy_service.rules.approvals import opens_approval, purchase_digest
 from policy_service.rules.brakes import is_strike
-from policy_service.rules.policy import AccountRules, Rules
 from policy_service.rules.state import SHARED, AccountState, Approval, Credential, Key, SharedPolicy
+from policy_service.rules.tokens import Asset, asset_id
 from policy_service.rules.totals import (
-    Series,
+    Posting,
     denial_scope,
+    domain_count_scope,
     model_scope,
     repeat_scope,
     request_scope,
-    spend_scope,
     strike_scope,
 )
-from spendgate.models import AccountPolicy, Policy
-from spendgate.money import read_micros
+from spendgate.canonical import read_micros
 
-WITHOUT_EFFECT = ("settlement_reported", "denials_counted", "text_erased")
-_ROUTINE = frozenset({"decision", "lease_granted", "lease_closed", *WITHOUT_EFFECT})
+Change = TypeVar("Change", bound=Callable[[AccountState, Any], Sequence[Posting] | None])
 
 
-def apply(state: AccountState, entry: entries.Entry) -> None:
-    seq, at_s = entry["seq"], entry["iat"]
-    if seq != state.size or at_s < state.time_s:
-        raise ValueError(f"entry {seq} at {at_s} does not follow {state.size} at {state.time_s}")
-    state.size, state.time_s = seq + 1, at_s
-    if entry["kind"] not in _ROUTINE:
+class Kind(NamedTuple):
+    makers: Mapping[str, int]
+    """Each role that may make it, and the version of the rules from which it may."""
+    routine: bool
+    """Whether it changes at most totals, approvals and outcomes, and so no run's orders."""
+    change: Callable[[AccountState, Any], Sequence[Posting] | None]
+    """It changes the records, and returns what to post to the totals."""
+
+    def may_be_made_by(self, role: str, rules_version: int) -> bool:
+        return role in self.makers and self.makers[role] <= rules_version
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def apply(state: AccountState, entry: entries.Entry) -> Sequence[Posting]:
+    """Returns what the entry posted to the totals."""
+    seq, iat_s, before_s = entry["seq"], entry["iat"], state.time_s
+    if entry["kind"] == "clock_adjusted":
+        state.clock = state.clock.adjusted(entry["offset_s"], before_s)
+    if seq != state.size or iat_s + state.clock.offset_s < before_s:
+        raise ValueError(f"entry {seq} at {iat_s} does not follow {state.size} at {state.iat_s}")
+    state.size, state.iat_s, kind = seq + 1, iat_s, KINDS[entry["kind"]]
+    if not kind.routine:
         state.control_seq = seq
-    match entry["kind"]:
-        case "lease_granted" | "lease_closed":
-            count_lease(entry, state.totals.edit)
-        case "run_paused" | "run_resumed" | "run_stopped":
-            pass
-        case "decision":
-            count(entry, state.credentials[entry["credential_id"]], state.totals.edit)
-            if "approval_id" in entry:
-                _follow_approval(state, entry)
-        case "spend_released":
-            take_back(entry, state.totals.edit)
-        case "approval_granted" | "approval_rejected":
-            approval = state.approvals.edit(entry["purchase"])
-            approval.status = "approved" if entry["kind"] == "approval_granted" else "rejected"
-            approval.expires_at_s = at_s + _approval_ttl_s(state, approval.credential_id)
-        case "account_policy_set":
-            state.policy_version = entry["version"]
-            rules = AccountRules(AccountPolicy.model_validate(entry["policy"]))
-            state.policies.add(SHARED, SharedPolicy(SHARED, rules))
-        case "alert_destination_added":
-            state.alert_destinations += 1
-        case "alert_destination_removed":
-            state.alert_destinations -= 1
-        case "ledger_opened":
-            state.name, state.origin = entry["account"], entry["iss"]
-            state.public_key = entry["public_key"]
-        case "signing_key_rotated" | "ledger_restored":
-            state.origin, state.public_key = entry["iss"], entry["public_key"]
-        case "account_frozen":
-            state.frozen_seq = seq
-        case "account_unfrozen":
-            state.frozen_seq, state.unfrozen_seq = None, seq
-        case "credential_issued":
-            credential = Credential(entry["credential_id"], entry["name"], seq, at_s)
-            state.credentials.add(credential.id, credential)
-        case "credential_frozen":
-            state.credentials.edit(entry["credential_id"]).frozen_seq = seq
-        case "credential_unfrozen":
-            credential = state.credentials.edit(entry["credential_id"])
-            credential.frozen_seq, credential.unfrozen_seq = None, seq
-        case "credential_revoked":
-            state.credentials.edit(entry["credential_id"]).revoked_seq = seq
-        case "policy_set":
-            credential = state.credentials.edit(entry["credential_id"])
-            credential.policy_version = entry["version"]
-            credential.rules = Rules(Policy.model_validate(entry["policy"]))
-        case "key_issued":
-            key = Key(entry["key_id"], entry["role"], entry.get("credential_id"), seq, at_s)
-            state.keys.add(key.id, key)
-            if "replaces" in entry:
-                state.keys.edit(entry["replaces"]).revoked_at_s = at_s
-        case "key_revoked":
-            state.keys.edit(entry["key_id"]).revoked_at_s = at_s
-        case "asset_set":
-            name = asset_id(entry["network"], entry["asset"])
-            asset = Asset(name, entry["currency"], entry["decimals"], entry["testnet"])
-            state.assets.add(name, asset)
-        case "asset_removed":
-            state.assets.edit(asset_id(entry["network"], entry["asset"])).removed = True
-        case "settlement_reported" | "denials_counted" | "text_erased":
-            pass
-        case _:
-            assert_never(entry["kind"])
+    postings = kind.change(state, entry) or ()
+    for posting in postings:
+        state.totals.post(*posting)
+    return postings
 
 
-def count(
-    decision: entries.Decision, credential: Credential, series: Callable[[str], Series]
-) -> None:
-    """Add a decision to each series that it belongs in."""
-    at_s, rules = decision["iat"], credential.rules
-    if decision["decision"] == "deny":
-        series(denial_scope(credential.id)).add(at_s, 0)
-        if rules and rules.denial_brake and is_strike(decision):
-            series(strike_scope(credential.id, credential.unfrozen_seq)).add(at_s, 0)
-        if opens_approval(decision):
-            series(request_scope(credential.id)).add(at_s, 0)
-        return
-    amount, currency = decision["amount"], decision["currency"]
+def _kind(name: str, *, routine: bool = False, **makers: int) -> Callable[[Change], Change]:
+    def declare(change: Change) -> Change:
+        KINDS[name] = Kind(makers, routine, change)
+        return change
+
+    return declare
+
+
+@_kind("decision", routine=True, agent=1)
+def _decide(state: AccountState, entry: entries.Decision) -> list[Posting]:
+    credential, at_s = state.credentials[entry["credential_id"]], state.time_s
+    rules, amount, currency = credential.rules, entry["amount"], entry["currency"]
+    if entry["decision"] == "deny":
+        counted = [denial_scope(credential.id)]
+        if rules and rules.denial_brake and is_strike(entry):
+            counted.append(strike_scope(credential.id, credential.unfrozen_seq))
+        if opens_approval(entry):
+            counted.append(request_scope(credential.id))
+            digest, end_s = purchase_digest(entry), _approval_end_s(state, credential.id)
+            request = Approval(digest, credential.id, entry["seq"], "pending", end_s)
+            state.approvals.add(digest, request)
+        return [Posting(at_s, 0, 1, tuple(counted))]
+
     if amount is None or currency is None:
         raise ValueError("an allow must have a value")
-    micros = read_micros(amount)
-    for scope in _spend_scopes(credential.id, currency, decision["domain"]):
-        series(scope).add(at_s, micros)
-    if rules and rules.repeat_brake:
-        series(repeat_scope(decision)).add(at_s, 0)
+    if "approval_id" in entry:
+        state.approvals.edit(purchase_digest(entry)).status = "used"
+    scopes = _spend_scopes(state, credential.id, currency, entry["domain"])
+    postings = [Posting(at_s, read_micros(amount), 1, scopes)]
+    counted = [repeat_scope(entry)] if rules and rules.repeat_brake else []
+    if state.rules_version >= 2:
+        for spender, by_domain in (scopes[:2], scopes[2:]):
+            if state.totals[by_domain].is_empty:
+                counted.append(domain_count_scope(spender))
+    if counted:
+        postings.append(Posting(at_s, 0, 1, tuple(counted)))
+    return postings
 
 
-def take_back(release: entries.SpendReleased, series: Callable[[str], Series]) -> None:
-    micros = read_micros(release["amount"])
-    whole = micros == read_micros(release["allowed_amount"])
-    for scope in _spend_scopes(release["credential_id"], release["currency"], release["domain"]):
-        series(scope).take_back(release["allowed_at"], micros, events=int(whole))
-
-
-def count_lease(
-    entry: entries.LeaseGranted | entries.LeaseClosed, series: Callable[[str], Series]
-) -> None:
-    costs = series(model_scope(entry["credential_id"]))
-    if entry["kind"] == "lease_granted":
-        costs.add(entry["iat"], read_micros(entry["amount"]))
-    elif (unused := read_micros(entry["leased_amount"]) - read_micros(entry["used"])) > 0:
-        costs.take_back(entry["leased_at"], unused, events=0)
-    elif unused:
-        costs.add(entry["iat"], -unused)
-
-
-def _spend_scopes(credential_id: str, currency: str, domain: str) -> tuple[str, ...]:
+def _spend_scopes(
+    state: AccountState, credential_id: str, currency: str, domain: str
+) -> tuple[str, str, str, str]:
     # All four, whatever the policy says, so that a later limit sees earlier spend.
-    return (
-        credential_id,
-        spend_scope(credential_id, domain),
-        currency,
-        spend_scope(currency, domain),
+    own, shared = state.domain_scope(credential_id, domain), state.domain_scope(currency, domain)
+    return credential_id, own, currency, shared
+
+
+@_kind("spend_released", owner=1)
+def _release(state: AccountState, entry: entries.SpendReleased) -> list[Posting]:
+    micros, of = read_micros(entry["amount"]), entry["of"]
+    state.outcomes.add(of, state.outcomes.of(of)._replace(released_micros=micros))
+    whole = micros == read_micros(entry["allowed_amount"])
+    scopes = _spend_scopes(state, entry["credential_id"], entry["currency"], entry["domain"])
+    return [Posting(entry["allowed_at"], -micros, -int(whole), scopes)]
+
+
+@_kind("settlement_reported", routine=True, agent=1)
+def _settle(state: AccountState, entry: entries.SettlementReported) -> None:
+    earlier = state.outcomes.of(entry["of"])
+    state.outcomes.add(
+        entry["of"], earlier._replace(settled_seq=entry["seq"], paid=entry["success"])
     )
 
 
-def opens_approval(decision: entries.Decision) -> bool:
-    return decision.get("approval_id", "").endswith(f"_{decision['seq']}")
+@_kind("lease_granted", routine=True, agent=1)
+@_kind("model_cost_reported", routine=True, agent=2)
+def _count_model_cost(
+    state: AccountState, entry: entries.LeaseGranted | entries.ModelCostReported
+) -> list[Posting]:
+    scopes = (model_scope(entry["credential_id"]),)
+    return [Posting(state.time_s, read_micros(entry["amount"]), 1, scopes)]
 
 
-def _follow_approval(state: AccountState, decision: entries.Decision) -> None:
-    digest, credential_id = purchase_digest(decision), decision["credential_id"]
-    if decision["decision"] == "allow":
-        state.approvals.edit(digest).status = "used"
-    elif opens_approval(decision):
-        expires_at_s = decision["iat"] + _approval_ttl_s(state, credential_id)
-        approval = Approval(digest, credential_id, decision["seq"], "pending", expires_at_s)
-        state.approvals.add(digest, approval)
+@_kind("lease_closed", routine=True, agent=1)
+def _close_lease(state: AccountState, entry: entries.LeaseClosed) -> list[Posting]:
+    of, scopes = entry["of"], (model_scope(entry["credential_id"]),)
+    unused = read_micros(entry["leased_amount"]) - read_micros(entry["used"])
+    state.outcomes.add(of, state.outcomes.of(of)._replace(released_micros=max(0, unused)))
+    if unused > 0:
+        return [Posting(entry["leased_at"], -unused, 0, scopes)]
+    return [Posting(state.time_s, -unused, 1, scopes)] if unused else []
 
 
-def _approval_ttl_s(state: AccountState, credential_id: str) -> int:
+@_kind("approval_granted", owner=1)
+@_kind("approval_rejected", owner=1)
+def _answer(state: AccountState, entry: entries.ApprovalAnswered) -> None:
+    approval = state.approvals.edit(entry["purchase"])
+    approval.status = "approved" if entry["kind"] == "approval_granted" else "rejected"
+    approval.expires_at_s = _approval_end_s(state, approval.credential_id)
+
+
+def _approval_end_s(state: AccountState, credential_id: str) -> int:
     rules = state.credentials[credential_id].rules
     if rules is None:
         raise ValueError("only a credential with a policy has approvals")
-    return rules.approval_ttl_s
+    return state.time_s + rules.approval_ttl_s
+
+
+@_kind("ledger_opened", operator=1)
+def _open(state: AccountState, entry: entries.LedgerOpened) -> None:
+    state.name, state.origin, state.public_key = entry["account"], entry["iss"], entry["public_key"]
+    if "rules" in entry:
+        _adopt_rules(state, entry)
+
+
+@_kind("rules_adopted", gate=1)
+def _adopt_rules(state: AccountState, entry: entries.RulesAdopted | entries.LedgerOpened) -> None:
+    if not state.rules_version < entry["rules"] <= LATEST_RULES:
+        raise ValueError(
+            f"rules {entry['rules']} cannot follow rules {state.rules_version}; "
+            f"this version knows them up to {LATEST_RULES}"
+        )
+    state.rules_version = entry["rules"]
+
+
+@_kind("signing_key_rotated", operator=1)
+@_kind("ledger_restored", operator=1)
+def _hand_over(
+    state: AccountState, entry: entries.SigningKeyRotated | entries.LedgerRestored
+) -> None:
+    state.origin, state.public_key = entry["iss"], entry["public_key"]
+    if entry["kind"] == "ledger_restored":
+        state.restored_seq = entry["seq"]
+
+
+@_kind("account_frozen", owner=1, responder=1, operator=2)
+def _freeze_account(state: AccountState, entry: entries.AccountStop) -> None:
+    state.frozen_seq = entry["seq"]
+
+
+@_kind("account_unfrozen", owner=1)
+def _unfreeze_account(state: AccountState, entry: entries.AccountStop) -> None:
+    state.frozen_seq, state.unfrozen_seq = None, entry["seq"]
+
+
+@_kind("credential_issued", owner=1)
+def _issue_credential(state: AccountState, entry: entries.CredentialIssued) -> None:
+    credential = Credential(entry["credential_id"], entry["name"], entry["seq"], entry["iat"])
+    state.credentials.add(credential.id, credential)
+
+
+@_kind("credential_frozen", owner=1, responder=1, agent=1, operator=1, gate=1)
+def _freeze_credential(state: AccountState, entry: entries.CredentialStop) -> None:
+    state.credentials.edit(entry["credential_id"]).frozen_seq = entry["seq"]
+
+
+@_kind("credential_unfrozen", owner=1)
+def _unfreeze_credential(state: AccountState, entry: entries.CredentialStop) -> None:
+    credential = state.credentials.edit(entry["credential_id"])
+    credential.frozen_seq, credential.unfrozen_seq = None, entry["seq"]
+
+
+@_kind("credential_revoked", owner=1)
+def _revoke_credential(state: AccountState, entry: entries.CredentialStop) -> None:
+    state.credentials.edit(entry["credential_id"]).revoked_seq = entry["seq"]
+
+
+@_kind("policy_set", owner=1)
+def _set_policy(state: AccountState, entry: entries.PolicySet) -> None:
+    credential = state.credentials.edit(entry["credential_id"])
+    credential.policy_version = entry["version"]
+    credential.policy = to_json(entry["policy"]).decode()
+
+
+@_kind("account_policy_set", owner=1)
+def _set_account_policy(state: AccountState, entry: entries.AccountPolicySet) -> None:
+    state.policy_version = entry["version"]
+    state.policies.add(SHARED, SharedPolicy(SHARED, to_json(entry["policy"]).decode()))
+
+
+@_kind("key_issued", owner=1, operator=1)
+def _issue_key(state: AccountState, entry: entries.KeyIssued) -> None:
+    credential_id = entry.get("credential_id")
+    key = Key(entry["key_id"], entry["role"], credential_id, entry["seq"], entry["iat"])
+    state.keys.add(key.id, key)
+    if "replaces" in entry:
+        state.keys.edit(entry["replaces"]).revoked_at_s = entry["iat"]
+
+
+@_kind("key_revoked", owner=1, operator=1)
+def _revoke_key(state: AccountState, entry: entries.KeyRevoked) -> None:
+    state.keys.edit(entry["key_id"]).revoked_at_s = entry["iat"]
+
+
+@_kind("asset_set", owner=1)
+def _set_asset(state: AccountState, entry: entries.AssetSet) -> None:
+    name = asset_id(entry["network"], entry["asset"])
+    state.assets.add(name, Asset(name, entry["currency"], entry["decimals"], entry["testnet"]))
+
+
+@_kind("asset_removed", owner=1)
+def _remove_asset(state: AccountState, entry: entries.AssetRemoved) -> None:
+    state.assets.edit(asset_id(entry["network"], entry["asset"])).removed = True
+
+
+@_kind("alert_destination_added", owner=1)
+@_kind("alert_destination_removed", owner=1)
+def _count_destinations(state: AccountState, entry: entries.DestinationChanged) -> None:
+    state.alert_destinations += 1 if entry["kind"] == "alert_destination_added" else -1
+
+
+@_kind("run_paused", owner=1, responder=1, operator=2)
+@_kind("run_stopped", owner=1, responder=1, operator=2)
+@_kind("run_resumed", owner=1)
+@_kind("clock_adjusted", gate=2)  # `apply` has set the clock, since the entry's date depends on it
+@_kind("denials_counted", routine=True, gate=1)
+@_kind("text_erased", routine=True, owner=1)
+def _only_record(state: AccountState, entry: entries.Entry) -> None:
+    """These change nothing that the rules read."""

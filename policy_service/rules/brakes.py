@@ -1,4 +1,4 @@
-"""The brakes on a looping agent."""
+"""The brakes on a looping agent. Their times are ledger time."""
 
 from policy_service.rules.entries import Decision, Question
 from policy_service.rules.objection import STOP_CODES, Objection
@@ -29,4 +29,4 @@ def trips_brake(state: AccountState, decision: Decision) -> bool:
     if brake is None or not is_strike(decision):
         return False
     strikes = state.totals[strike_scope(credential.id, credential.unfrozen_seq)]
-    return strikes.since(brake.window.start_s(decision["iat"], {}))[1] >= brake.most
+    return strikes.since(brake.window.start_s(state.time_s, {}))[1] >= brake.most

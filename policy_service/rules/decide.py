@@ -4,13 +4,12 @@ from typing import Any, NamedTuple
 
 from policy_service.rules import approvals, brakes, limits
 from policy_service.rules.entries import Question
-from policy_service.rules.limits import Usage, show
+from policy_service.rules.limits import LimitUsage, show
 from policy_service.rules.objection import Objection, last_to_lift_s, one_for_each_code
 from policy_service.rules.policy import AccountRules, Rules
 from policy_service.rules.state import AccountState, Credential
 from policy_service.rules.terms import term_objections, unlisted_terms
-from spendgate.hosts import DEFAULT_PORTS, is_loopback
-from spendgate.money import read_micros
+from spendgate.canonical import DEFAULT_PORTS, is_loopback, read_micros
 
 ALLOW_LIFETIME_S = 60
 
@@ -19,9 +18,10 @@ class Verdict(NamedTuple):
     objections: list[Objection]
     """Every reason to deny. Only an empty list allows."""
     remaining_micros: int | None
-    usages: list[Usage]
-    """Of each running limit, before this purchase."""
+    usages: list[LimitUsage]
+    """How much of each running limit was used before this purchase."""
     retry_at_s: int | None = None
+    """By the wall clock."""
     approval_id: str | None = None
 
     def claims(self) -> dict[str, Any]:
@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
         return claims
 
 
-def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
+def decide(state: AccountState, question: Question, iat_s: int) -> Verdict:
     credential = state.credentials[question["credential_id"]]
     objections = stops_in_force(state, credential)
     if "expired" in question or ("repeats" in question and not objections):
@@ -48,13 +48,17 @@ def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
         objections.append(Objection("no_policy", "This credential has no spending policy."))
         return Verdict(objections, None, [])
 
-    calendar = question.get("calendar", {})
-    used = limits.all_usages(state, credential.id, rules, question["domain"], now_s, calendar)
+    if not rules.understood or (shared is not None and not shared.understood):
+        message = "The policy has a rule that this version of the gate does not know."
+        return Verdict([*objections, Objection("unknown_rule", message)], None, [])
+
+    now = state.clock.now(iat_s, question.get("calendar", {}))
+    used = limits.all_usages(state, credential.id, rules, question["domain"], now)
     if "repeats" in question:
         # The first request was counted already, so judging it again would count it twice.
         return Verdict(objections, limits.remaining_micros(used), used)
 
-    if rules.expires_s is not None and now_s >= rules.expires_s:
+    if rules.expires_s is not None and now.wall_s >= rules.expires_s:
         objections.append(Objection("policy_expired", "This credential's policy has expired."))
     objections += _destination(rules, shared, question)
     if "x402" in question:
@@ -79,23 +83,24 @@ def decide(state: AccountState, question: Question, now_s: int) -> Verdict:
         objections.append(Objection("per_tx_cap_exceeded", message))
     for usage in used:
         if not usage.fits(micros):
-            objections += limits.over_limit(state, usage, micros, currency, calendar)
+            objections += limits.over_limit(state, usage, micros, currency, now)
     if rules.repeat_brake is not None:
-        objections += brakes.repeated(state, rules.repeat_brake, question, now_s)
+        objections += brakes.repeated(state, rules.repeat_brake, question, now.ledger_s)
 
-    approval_id, too_late_s = None, [rules.expires_s]
+    approval_id, too_late_s, offset_s = None, [rules.expires_s], state.clock.offset_s
     if rules.approval_micros is not None and micros > rules.approval_micros:
-        wanting, approval = approvals.standing(state, rules, question, now_s)
+        wanting, approval = approvals.standing(state, rules, question, now.ledger_s)
         objections += wanting
         if approval is not None:
             approval_id = approvals.approval_id(approval.id, approval.seq)
-            too_late_s.append(approval.expires_at_s)
+            too_late_s.append(approval.expires_at_s - offset_s)
         elif len(objections) == 1:  # an owner is not asked about what could not pass anyway
             approval_id = approvals.approval_id(approvals.purchase_digest(question), state.size)
 
     if not objections:
         return Verdict([], limits.remaining_micros(used, micros), used, None, approval_id)
-    retry_at_s = last_to_lift_s(objections)
+    lifts_at_s = last_to_lift_s(objections)
+    retry_at_s = lifts_at_s and lifts_at_s - offset_s
     if retry_at_s and any(end_s is not None and retry_at_s >= end_s for end_s in too_late_s):
         retry_at_s = None
     remaining = limits.remaining_micros(used)

@@ -1,31 +1,79 @@
-"""The claims of ledger entries, format 1. `docs/ledger.md` specifies them."""
+"""The claims of ledger entries, which `docs/ledger.md` specifies.
 
-from typing import Annotated, Any, Literal, NotRequired
+These schemas are the ledger's own. They repeat some of the wire models on purpose: those may change
+with each release, and these may only gain what a new version of the rules needs.
+"""
 
-from pydantic import Field
+from typing import Annotated, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
-
-from spendgate.models import Outcome, Purchase, Role
-from spendgate.models.fields import Amount
 
 OPERATOR = "operator"
 """The `by` of an entry made from the gate's own machine, without an account's key."""
 GATE = "gate"
 """The `by` of an entry that the gate made of its own accord."""
 
+Amount = Annotated[str, Field(pattern=r"^[0-9]{1,80}(\.[0-9]{1,6})?$")]
+Role = Literal["owner", "agent", "auditor", "responder"]
 Calendar = dict[str, list[int]]
 """The start and end of each calendar period that the policy names, such as "day Asia/Tokyo"."""
 
 
-class Envelope(TypedDict):
-    v: Literal[1]
-    iss: str
-    seq: int
-    iat: Annotated[int, Field(ge=0, lt=2**37)]
-    by: str
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class Strict(TypedDict):
+    """A claim that this version does not know may be a rule, so it is refused."""
 
 
-class Token(TypedDict):
+class LimitClaims(Strict):
+    window: str
+    max: NotRequired[Amount]
+    max_count: NotRequired[int]
+    per_domain: NotRequired[Literal[True]]
+    timezone: NotRequired[str]
+
+
+class BrakeClaims(Strict):
+    count: int
+    window: str
+
+
+class AccountPolicyClaims(Strict):
+    currency: str
+    daily_max: NotRequired[Amount]
+    timezone: NotRequired[str]
+    limits: NotRequired[list[LimitClaims]]
+    blocked_domains: NotRequired[list[str]]
+
+
+class PolicyClaims(AccountPolicyClaims):
+    per_tx_max: Amount
+    allowed_domains: list[str]
+    allowed_payees: NotRequired[list[str]]
+    allowed_networks: NotRequired[list[str]]
+    allowed_assets: NotRequired[list[str]]
+    max_validity_s: NotRequired[int]
+    expires_at: NotRequired[str]
+    repeat_brake: NotRequired[BrakeClaims]
+    denial_brake: NotRequired[BrakeClaims]
+    approval_above: NotRequired[Amount]
+    approval_ttl_s: NotRequired[int]
+    daily_model_cost_max: NotRequired[Amount]
+
+
+class Terms(Strict):
+    """x402 terms as the seller wrote them. A malformed field is None."""
+
+    version: int
+    scheme: str | None
+    network: str | None
+    asset: str | None
+    atomic_amount: str | None
+    pay_to: str | None
+    valid_for_s: int | None
+
+
+class Token(Strict):
     """What the table of assets said of the token in x402 terms."""
 
     network: str
@@ -33,10 +81,17 @@ class Token(TypedDict):
     testnet: bool
 
 
-class Question(Purchase):
+class Question(Strict):
     """All that `decide` knows of a request."""
 
     credential_id: str
+    amount: Amount | None
+    currency: str | None
+    domain: str
+    url_sha256: str | None
+    scheme: NotRequired[Literal["http"]]
+    port: NotRequired[int]
+    x402: NotRequired[Terms]
     token: NotRequired[Token]
     calendar: NotRequired[Calendar]
     repeats: NotRequired[int]
@@ -45,9 +100,18 @@ class Question(Purchase):
     """With `repeats`: that allow has run out or been released, with or without a stop."""
 
 
+class Envelope(Strict):
+    v: Literal[1]
+    """The version of the format. That of the rules is the account's `rules_version`."""
+    iss: str
+    seq: int
+    iat: Annotated[int, Field(ge=0, lt=2**37)]
+    by: str
+
+
 class Decision(Envelope, Question):
     kind: Literal["decision"]
-    decision: Outcome
+    decision: Literal["allow", "deny"]
     reasons: list[str]
     policy_version: int | None
     idempotency_key: str | None
@@ -61,6 +125,19 @@ class LedgerOpened(Envelope):
     kind: Literal["ledger_opened"]
     account: str
     public_key: str
+    rules: NotRequired[int]
+
+
+class RulesAdopted(Envelope):
+    kind: Literal["rules_adopted"]
+    rules: int
+
+
+class ClockAdjusted(Envelope):
+    """The only entry that may be dated before the one that it follows."""
+
+    kind: Literal["clock_adjusted"]
+    offset_s: Annotated[int, Field(ge=0, lt=2**40)]
 
 
 class SigningKeyRotated(Envelope):
@@ -98,13 +175,13 @@ class PolicySet(Envelope):
     kind: Literal["policy_set"]
     credential_id: str
     version: int
-    policy: dict[str, Any]
+    policy: PolicyClaims
 
 
 class AccountPolicySet(Envelope):
     kind: Literal["account_policy_set"]
     version: int
-    policy: dict[str, Any]
+    policy: AccountPolicyClaims
 
 
 class ApprovalAnswered(Envelope):
@@ -125,6 +202,7 @@ class SpendReleased(Envelope):
     domain: str
     allowed_amount: Amount
     allowed_at: int
+    """In ledger time."""
 
 
 class RunOrdered(Envelope):
@@ -148,6 +226,16 @@ class LeaseClosed(Envelope):
     used: Amount
     leased_amount: Amount
     leased_at: int
+    """In ledger time."""
+
+
+class ModelCostReported(Envelope):
+    """What a run spent on models beyond its leases."""
+
+    kind: Literal["model_cost_reported"]
+    credential_id: str
+    run_id: str
+    amount: Amount
 
 
 class DestinationChanged(Envelope):
@@ -205,6 +293,8 @@ class TextErased(Envelope):
 Entry = (
     Decision
     | LedgerOpened
+    | RulesAdopted
+    | ClockAdjusted
     | SigningKeyRotated
     | LedgerRestored
     | AccountStop
@@ -218,6 +308,7 @@ Entry = (
     | RunOrdered
     | LeaseGranted
     | LeaseClosed
+    | ModelCostReported
     | KeyIssued
     | KeyRevoked
     | AssetSet

@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
-from policy_service.rules.entries import Calendar
+from policy_service.rules.clock import Now
 from policy_service.rules.objection import Objection
 from policy_service.rules.policy import AccountRules, Limit
 from policy_service.rules.state import AccountState
-from policy_service.rules.totals import spend_scope
-from spendgate.money import format_micros
+from spendgate.canonical import format_micros
 
 
-class Usage(NamedTuple):
+class LimitUsage(NamedTuple):
+    """How much of one limit is used."""
+
     limit: Limit
     scope: str
     micros: int
@@ -27,21 +28,24 @@ class Usage(NamedTuple):
         return f"{self.limit.label} for {domain}" if domain else self.limit.label
 
 
+def usage_of(state: AccountState, limit: Limit, scope: str, now: Now) -> LimitUsage:
+    start_s = limit.window.start_s(now.ledger_s, now.calendar)
+    return LimitUsage(limit, scope, *state.totals[scope].since(start_s))
+
+
 def usages(
     state: AccountState,
     rules: AccountRules,
     spender: str,
     domain: str | None,
-    now_s: int,
-    calendar: Calendar,
-) -> list[Usage]:
+    now: Now,
+) -> list[LimitUsage]:
     """Without a domain, the limits by domain are left out."""
     found = []
     for limit in rules.limits:
         if domain is not None or not limit.per_domain:
-            scope = spend_scope(spender, domain) if domain and limit.per_domain else spender
-            micros, purchases = state.totals[scope].since(limit.window.start_s(now_s, calendar))
-            found.append(Usage(limit, scope, micros, purchases))
+            scope = state.domain_scope(spender, domain) if domain and limit.per_domain else spender
+            found.append(usage_of(state, limit, scope, now))
     return found
 
 
@@ -50,31 +54,30 @@ def all_usages(
     credential_id: str,
     rules: AccountRules,
     domain: str | None,
-    now_s: int,
-    calendar: Calendar,
-) -> list[Usage]:
-    """A credential's own, then those that it shares with its account."""
-    found = usages(state, rules, credential_id, domain, now_s, calendar)
+    now: Now,
+) -> list[LimitUsage]:
+    """The usage of a credential's own limits, then of those that it shares with its account."""
+    found = usages(state, rules, credential_id, domain, now)
     if (shared := state.rules) is not None and shared.currency == rules.currency:
-        found += usages(state, shared, shared.currency, domain, now_s, calendar)
+        found += usages(state, shared, shared.currency, domain, now)
     return found
 
 
-def remaining_micros(used: list[Usage], less_micros: int = 0) -> int:
+def remaining_micros(used: list[LimitUsage], less_micros: int = 0) -> int:
     """What the tightest cap on money has left."""
     lefts = [most - each.micros for each in used if (most := each.limit.max_micros) is not None]
     return max(0, min(lefts) - less_micros)
 
 
 def over_limit(
-    state: AccountState, usage: Usage, micros: int, currency: str, calendar: Calendar
+    state: AccountState, usage: LimitUsage, micros: int, currency: str, now: Now
 ) -> list[Objection]:
     limit, series, found = usage.limit, state.totals[usage.scope], []
     if limit.max_micros is not None and usage.micros + micros > limit.max_micros:
         lifts_at_s = None
         if micros <= limit.max_micros:
             spent_at_s = series.last_to_leave_s(micros=limit.max_micros - micros)
-            lifts_at_s = limit.window.forgets_at_s(spent_at_s, calendar)
+            lifts_at_s = limit.window.forgets_at_s(spent_at_s, now.calendar)
         left = show(max(0, limit.max_micros - usage.micros), currency)
         message = (
             f"{show(micros, currency)} is over what is left of the {usage.label()}: "
@@ -85,7 +88,7 @@ def over_limit(
         lifts_at_s = None
         if limit.max_count:
             spent_at_s = series.last_to_leave_s(events=limit.max_count - 1)
-            lifts_at_s = limit.window.forgets_at_s(spent_at_s, calendar)
+            lifts_at_s = limit.window.forgets_at_s(spent_at_s, now.calendar)
         message = f"The {usage.label()} of {limit.max_count:,} purchases is used up."
         found.append(Objection(limit.count_code, message, lifts_at_s))
     return found

@@ -9,7 +9,7 @@ class Objection(NamedTuple):
     code: str
     message: str
     lifts_at_s: int | None = None
-    """When time alone removes it, if ever."""
+    """The ledger time at which waiting removes it, if it ever does."""
 
 
 def last_to_lift_s(objections: list[Objection]) -> int | None:

@@ -1,64 +1,21 @@
 """An account's state: all that its ledger adds up to."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
-from policy_service.rules.assets import Asset
-from policy_service.rules.entries import Calendar
-from policy_service.rules.policy import AccountRules, Rules
-from policy_service.rules.totals import Series
+from policy_service.rules.clock import Clock
+from policy_service.rules.entries import Calendar, Role
+from policy_service.rules.outcomes import Outcomes
+from policy_service.rules.policy import AccountRules, Rules, parse_account_rules, parse_rules
+from policy_service.rules.records import Records
+from policy_service.rules.tokens import Asset
+from policy_service.rules.totals import Totals, domain_count_scope
 from policy_service.rules.windows import Period
-from spendgate.models import AccountPolicy, Policy, Role, State
-
-Record = TypeVar("Record")
 
 SHARED = "account"
 """The name of the one record in `AccountState.policies`."""
-
-
-class Records(dict[str, Record], Generic[Record]):
-    """Records by name, which remember what was changed.
-
-    A replay holds them all. A serving gate holds some, and gives `fetch` to find the others, so
-    that a record which was never loaded cannot be mistaken for an empty one.
-    """
-
-    def __init__(self, fetch: Callable[[str], Record | None] = lambda _: None) -> None:
-        super().__init__()
-        self._fetch = fetch
-        self._changed: dict[str, Record] = {}
-
-    def __missing__(self, name: str) -> Record:
-        record = self._fetch(name)
-        if record is None:
-            raise KeyError(name)
-        self[name] = record
-        return record
-
-    def find(self, name: str) -> Record | None:
-        try:
-            return self[name]
-        except KeyError:
-            return None
-
-    def add(self, name: str, record: Record) -> None:
-        self[name] = self._changed[name] = record
-
-    def edit(self, name: str) -> Record:
-        record = self._changed[name] = self[name]
-        return record
-
-    def take_changes(self) -> dict[str, Record]:
-        changed, self._changed = self._changed, {}
-        return changed
-
-    def trim(self, most: int) -> None:
-        """Past `most` records, forget the older half. Their changes must have been saved."""
-        if len(self) > most:
-            for name in list(islice(self, len(self) - most // 2)):
-                del self[name]
+MOST_CREDENTIAL_DOMAINS, MOST_ACCOUNT_DOMAINS = 10_000, 100_000
+OTHER_DOMAINS = "(other domains)"
 
 
 @dataclass(slots=True)
@@ -71,11 +28,12 @@ class Credential:
     frozen_seq: int | None = None
     unfrozen_seq: int = 0
     revoked_seq: int | None = None
-    rules: Rules | None = None
+    policy: str | None = None
+    """In JSON, so that a credential can be stopped without reading its policy."""
 
     @property
-    def policy(self) -> Policy | None:
-        return None if self.rules is None else self.rules.policy
+    def rules(self) -> Rules | None:
+        return None if self.policy is None else parse_rules(self.policy)
 
 
 @dataclass(slots=True)
@@ -91,7 +49,7 @@ class Key:
 @dataclass(slots=True)
 class SharedPolicy:
     id: str
-    rules: AccountRules
+    policy: str
 
 
 @dataclass(slots=True)
@@ -104,6 +62,7 @@ class Approval:
     seq: int
     status: Literal["pending", "approved", "rejected", "used"]
     expires_at_s: int
+    """In ledger time."""
 
 
 @dataclass(slots=True)
@@ -113,28 +72,36 @@ class AccountState:
     public_key: str = ""
     """The key that signs the next entry."""
     size: int = 0
-    time_s: int = 0
+    iat_s: int = 0
+    """The date of the last entry."""
     frozen_seq: int | None = None
     unfrozen_seq: int = 0
     policy_version: int | None = None
     alert_destinations: int = 0
     control_seq: int = 0
-    """The latest entry that could change what a run must do."""
-    credentials: Records[Credential] = field(default_factory=Records)
-    keys: Records[Key] = field(default_factory=Records)
-    assets: Records[Asset] = field(default_factory=Records)
-    policies: Records[SharedPolicy] = field(default_factory=Records)
-    approvals: Records[Approval] = field(default_factory=Records)
-    totals: Records[Series] = field(default_factory=lambda: Records(lambda _: Series()))
+    """The latest entry that is not routine."""
+    rules_version: int = 1
+    restored_seq: int = 0
+    clock: Clock = field(default_factory=Clock)
+    credentials: Records[str, Credential] = field(default_factory=Records)
+    keys: Records[str, Key] = field(default_factory=Records)
+    assets: Records[str, Asset] = field(default_factory=Records)
+    policies: Records[str, SharedPolicy] = field(default_factory=Records)
+    approvals: Records[str, Approval] = field(default_factory=Records)
+    outcomes: Outcomes = field(default_factory=Outcomes)
+    totals: Totals = field(default_factory=Totals)
+
+    @property
+    def time_s(self) -> int:
+        """The ledger time of the last entry."""
+        return self.iat_s + self.clock.offset_s
 
     @property
     def rules(self) -> AccountRules | None:
-        """Those that all the credentials share."""
-        return None if self.policy_version is None else self.policies[SHARED].rules
-
-    @property
-    def policy(self) -> AccountPolicy | None:
-        return None if self.rules is None else self.rules.policy
+        """The rules that all the credentials share."""
+        if self.policy_version is None:
+            return None
+        return parse_account_rules(self.policies[SHARED].policy)
 
     def periods(self, rules: AccountRules | None) -> list[Period]:
         """The calendar periods that a decision under a credential's `rules` depends on."""
@@ -143,15 +110,28 @@ class AccountState:
         shared = self.rules
         return rules.periods if shared is None else rules.periods + shared.periods
 
-    def calendar(self, rules: AccountRules | None, now_s: int) -> Calendar:
-        return {period.name: period.bounds_s(now_s) for period in self.periods(rules)}
+    def calendar(self, rules: AccountRules | None, iat_s: int) -> Calendar:
+        """The bounds that a new entry states. It reads time-zone data, so no replay may."""
+        return {period.name: period.bounds_s(iat_s) for period in self.periods(rules)}
+
+    def domain_scope(self, spender: str, domain: str) -> str:
+        """The series of what a spender was allowed at one domain.
+
+        Past a limit, new domains share one. A limit by domain then counts them together.
+        """
+        scope = f"{spender} {domain}"
+        if self.rules_version >= 2 and self.totals[scope].is_empty:
+            most = MOST_CREDENTIAL_DOMAINS if spender.startswith("cred_") else MOST_ACCOUNT_DOMAINS
+            if self.totals[domain_count_scope(spender)].events >= most:
+                return f"{spender} {OTHER_DOMAINS}"
+        return scope
 
     def forget_changes(self) -> None:
         """For a replay, where nothing saves them and they would pile up."""
         for series in self.totals.take_changes().values():
             series.take_changes()
 
-    def standing(self, credential: Credential) -> State:
+    def standing(self, credential: Credential) -> Literal["active", "frozen", "revoked"]:
         if credential.revoked_seq is not None:
             return "revoked"
         if credential.frozen_seq is not None or self.frozen_seq is not None:

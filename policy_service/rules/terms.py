@@ -4,19 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from policy_service.rules.assets import (
-    BUILT_IN,
-    V1_NETWORKS,
-    Asset,
-    asset_id,
-    is_address,
-    normal_address,
-)
-from policy_service.rules.entries import Question
+from policy_service.rules.entries import Question, Terms
 from policy_service.rules.objection import Objection
-from policy_service.rules.state import AccountState
-from spendgate.models.x402 import Terms, price_field
-from spendgate.money import MICROS_PER_MAJOR, format_micros
+from policy_service.rules.tokens import V1_NETWORKS, Asset, is_address, normal_address
+from spendgate.canonical import MICROS_PER_MAJOR, format_micros
 
 # One signature of these moves its amount at most. Other schemes sign deposits or escrows.
 _BOUNDED_SCHEMES = ("exact", "upto")
@@ -26,12 +17,6 @@ _ATOMIC = re.compile(r"[0-9]{1,78}")
 def network_of(terms: Terms) -> str:
     network = terms["network"] or ""
     return V1_NETWORKS.get(network, network) if terms["version"] == 1 else network
-
-
-def listed_asset(state: AccountState, terms: Terms) -> Asset | None:
-    wanted = asset_id(network_of(terms), terms["asset"] or "")
-    asset = BUILT_IN.get(wanted) or state.assets.find(wanted)
-    return None if asset is None or asset.removed else asset
 
 
 def valuation(terms: Terms, asset: Asset | None) -> dict[str, Any]:
@@ -56,11 +41,12 @@ def term_objections(question: Question, max_validity_s: int) -> list[Objection]:
     terms = question["x402"]
     scheme, network, asset = terms["scheme"], terms["network"], terms["asset"]
     pay_to, valid_for_s = terms["pay_to"], terms["valid_for_s"]
+    price = "maxAmountRequired" if terms["version"] == 1 else "amount"
     well_formed = {
         "scheme": scheme,
         "network": network,
         "asset": asset,
-        price_field(terms["version"]): _ATOMIC.fullmatch(terms["atomic_amount"] or ""),
+        price: _ATOMIC.fullmatch(terms["atomic_amount"] or ""),
         "payTo": pay_to and is_address(network_of(terms), pay_to),
         "maxTimeoutSeconds": valid_for_s,
     }

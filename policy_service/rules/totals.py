@@ -3,17 +3,28 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, MutableSequence
+from typing import NamedTuple
 
 from policy_service.rules.entries import Question
+from policy_service.rules.records import Records
 from policy_service.rules.windows import DAY_S, HOUR_S, MINUTE_S
 
 # A little over the longest windows: 31 days, or a calendar month in which the clocks go back.
-_KEEP_MINUTES_S = 32 * DAY_S
+KEEP_MINUTES_S = 32 * DAY_S
 _KEEP_SECONDS_S = HOUR_S + MINUTE_S
 _MOST_PACKED_MICROS = 2**63 - 1
 
 Mark = tuple[int, int, int]
 """A second, and the micros and events of all time as they stood at its end."""
+
+
+class Posting(NamedTuple):
+    """What one entry adds to some series. With negative `micros`, what it takes back."""
+
+    at_s: int
+    micros: int
+    events: int
+    scopes: tuple[str, ...]
 
 
 class Series:
@@ -39,6 +50,19 @@ class Series:
         self._thinned = 1
         self._unsaved = 0  # how many of the last marks
         self._dropped_s: list[int] = []
+
+    @property
+    def events(self) -> int:
+        """The number of events of all time."""
+        return self._events[-1]
+
+    @property
+    def is_empty(self) -> bool:
+        return len(self._at_s) == 1
+
+    def is_idle(self, now_s: int) -> bool:
+        """Whether all its marks are older than any window but a lifetime."""
+        return self._at_s[-1] < now_s - KEEP_MINUTES_S
 
     def since(self, start_s: int) -> tuple[int, int]:
         """The micros and the number of events at or after `start_s`."""
@@ -86,12 +110,14 @@ class Series:
 
     def _thin(self, now_s: int) -> None:
         at_s = self._at_s
+        if at_s[1] >= now_s - _KEEP_SECONDS_S:
+            return
         while self._thinned + 1 < len(at_s) and at_s[self._thinned + 1] < now_s - _KEEP_SECONDS_S:
             if at_s[self._thinned] // MINUTE_S == at_s[self._thinned + 1] // MINUTE_S:
                 self._drop(self._thinned, self._thinned + 1)
             else:
                 self._thinned += 1
-        last_expired = bisect_left(at_s, now_s - _KEEP_MINUTES_S) - 1
+        last_expired = bisect_left(at_s, now_s - KEEP_MINUTES_S) - 1
         if last_expired > 1:
             self._drop(1, last_expired)
             self._thinned = max(1, self._thinned - (last_expired - 1))
@@ -100,6 +126,10 @@ class Series:
         self._unsaved -= max(0, end - max(start, len(self._at_s) - self._unsaved))
         self._dropped_s.extend(self._at_s[start:end])
         del self._at_s[start:end], self._micros[start:end], self._events[start:end]
+
+    def clear(self) -> None:
+        self._drop(1, len(self._at_s))
+        self._thinned = 1
 
     def marks(self) -> list[Mark]:
         return list(zip(self._at_s, self._micros, self._events, strict=True))[1:]
@@ -113,13 +143,39 @@ class Series:
         return saved, dropped_s
 
 
-# A series is named by its scope. These names are stored.
+_EMPTY = Series()
 
 
-def spend_scope(spender: str, domain: str) -> str:
-    """What was allowed at one domain. What was allowed anywhere goes by `spender` alone, which is
-    a credential's id, or a currency for the whole account."""
-    return f"{spender} {domain}"
+class Totals(Records[str, Series]):
+    """Series by scope. Asking about one that nothing was added to does not create it."""
+
+    def __missing__(self, scope: str) -> Series:
+        try:
+            return super().__missing__(scope)
+        except KeyError:
+            return _EMPTY
+
+    def post(self, at_s: int, micros: int, events: int, scopes: Iterable[str]) -> None:
+        for scope in scopes:
+            if (series := self[scope]) is _EMPTY:
+                series = self[scope] = Series()
+            self.changed[scope] = series
+            if micros > 0:
+                series.add(at_s, micros)
+            elif micros < 0:
+                series.take_back(at_s, -micros, -events)
+            else:
+                # It starts afresh, so that it makes no difference whether it had been forgotten.
+                if REPEATS in scope and series.is_idle(at_s):
+                    series.clear()
+                series.add(at_s, 0)
+
+
+# A series is named by its scope, and these names are stored. What a spender was allowed anywhere
+# goes by the spender alone: a credential's id, or a currency for the whole account.
+
+REPEATS = "/bought/"
+"""It marks the scopes of repeat brakes, whose series may be forgotten once they are idle."""
 
 
 def denial_scope(credential_id: str) -> str:
@@ -129,7 +185,7 @@ def denial_scope(credential_id: str) -> str:
 def repeat_scope(question: Question) -> str:
     """The allows of one purchase: the same address at the same price."""
     address = question["url_sha256"] or question["domain"]
-    return f"{question['credential_id']}/bought/{address}/{question['amount']}"
+    return f"{question['credential_id']}{REPEATS}{address}/{question['amount']}"
 
 
 def strike_scope(credential_id: str, unfrozen_seq: int) -> str:
@@ -138,10 +194,15 @@ def strike_scope(credential_id: str, unfrozen_seq: int) -> str:
 
 
 def request_scope(credential_id: str) -> str:
-    """Requests for approval."""
+    """A credential's requests for approval."""
     return f"{credential_id}/asked"
 
 
 def model_scope(credential_id: str) -> str:
-    """What was leased for model calls, less what came back."""
+    """What was leased or reported for model calls, less what came back."""
     return f"{credential_id}/models"
+
+
+def domain_count_scope(spender: str) -> str:
+    """One event for each domain that has a series of its own."""
+    return f"domains/{spender}"

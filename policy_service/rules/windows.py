@@ -1,4 +1,4 @@
-"""The spans of time over which a limit counts."""
+"""The spans of ledger time over which a limit counts."""
 
 import re
 from dataclasses import dataclass
@@ -51,6 +51,10 @@ class Period:
 
     def forgets_at_s(self, spent_at_s: int, calendar: Calendar) -> int:
         return calendar[self.name][1]
+
+    @property
+    def longest_s(self) -> int:
+        return _PERIOD_DAYS[self.name.partition(" ")[0]][-1] * DAY_S
 
     def bounds_s(self, now_s: int) -> list[int]:
         """The start and end of the period around `now_s`, by today's time-zone data."""

@@ -8,7 +8,7 @@ from x402.mechanisms.evm.v1.constants import V1_NETWORK_CHAIN_IDS
 from x402.mechanisms.svm.constants import V1_TO_V2_NETWORK_MAP
 from x402.mechanisms.svm.default_assets import DEFAULT_ASSETS as SOLANA_ASSETS
 
-from policy_service.rules.assets import V1_NETWORKS
+from policy_service.rules.tokens import V1_NETWORKS
 from spendgate import RequestRefused, SpendDenied
 from tests.api.checks import DAY_S, blamed, budget, claims_of, ledger, ok, problem
 from tests.support.shared import DATA, public_json

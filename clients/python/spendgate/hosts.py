@@ -13,8 +13,10 @@ from urllib.parse import urlsplit
 import idna
 from pydantic_core import Url
 
+from spendgate.canonical import DEFAULT_PORTS as DEFAULT_PORTS
+from spendgate.canonical import is_loopback as is_loopback
+
 MAX_URL_BYTES = 8192
-DEFAULT_PORTS = {"https": 443, "http": 80}
 
 _MAX_HOST_CHARACTERS = 253
 _MAX_AUTHORITY_CHARACTERS = 300
@@ -76,8 +78,3 @@ def parse_authority(authority: str) -> tuple[str, int | None]:
     if not well_formed or len(host) > _MAX_HOST_CHARACTERS or port == 0:
         raise ValueError("must name a valid host and port, such as api.example.com")
     return host, port
-
-
-def is_loopback(host: str) -> bool:
-    """Whether a host from `parse_authority` is this machine."""
-    return host in ("localhost", "[::1]") or bool(re.fullmatch(r"127(\.[0-9]+){3}", host))

@@ -2,10 +2,13 @@
 
 import re
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from functools import cache, lru_cache
+from functools import cache
 
-MICRO_DIGITS = 6
-MICROS_PER_MAJOR = 1_000_000
+from spendgate.canonical import MICRO_DIGITS
+from spendgate.canonical import MICROS_PER_MAJOR as MICROS_PER_MAJOR
+from spendgate.canonical import format_micros as format_micros
+from spendgate.canonical import read_micros as read_micros
+
 MAX_MAJOR = 1_000_000_000_000
 MAX_MICROS = MAX_MAJOR * MICROS_PER_MAJOR
 
@@ -64,18 +67,3 @@ def minor_to_micros(minor: int, currency: str) -> int:
     if micros > MAX_MICROS:
         raise ValueError(f"must be at most {MAX_MAJOR:,} {currency}")
     return micros
-
-
-def format_micros(micros: int, currency: str) -> str:
-    """The canonical decimal string: "1.00" and "0.005" in USD, "100" in JPY."""
-    whole, fraction = divmod(micros, MICROS_PER_MAJOR)
-    # A stored currency may since have left the ISO table.
-    decimals = f"{fraction:06}".rstrip("0").ljust(_minor_digits().get(currency, 2), "0")
-    return f"{whole}.{decimals}" if decimals else str(whole)
-
-
-@lru_cache(maxsize=4096)
-def read_micros(canonical: str) -> int:
-    """The inverse of `format_micros`."""
-    whole, _, decimals = canonical.partition(".")
-    return int(whole + decimals.ljust(MICRO_DIGITS, "0"))

@@ -1,4 +1,7 @@
-"""Networks and tokens: the only source of what a seller's price is worth."""
+"""The networks and tokens that the rules know.
+
+A replay reads both tables, so they never change. `policy_service/assets.py` takes additions.
+"""
 
 import csv
 import re
@@ -33,7 +36,6 @@ V1_NETWORKS = {
     "solana-testnet": "solana:4uhcVJyU9pJkvQyS88uRDiswHXSCkY3z",
 }
 
-_CAIP2 = re.compile(r"[-a-z0-9]{3,8}:[-_a-zA-Z0-9]{1,32}")
 _ADDRESSES = {
     "eip155": re.compile(r"0x[0-9a-fA-F]{40}"),
     "solana": re.compile(r"[1-9A-HJ-NP-Za-km-z]{32,44}"),
@@ -48,13 +50,6 @@ class Asset:
     decimals: int
     testnet: bool
     removed: bool = False
-
-
-def normal_network(name: str) -> str:
-    network = V1_NETWORKS.get(name, name)
-    if not _CAIP2.fullmatch(network) or re.match(r"eip155:(?![1-9][0-9]*$)", network):
-        raise ValueError("must be a CAIP-2 network such as eip155:8453, or a name such as base")
-    return network
 
 
 def is_address(network: str, address: str) -> bool:
@@ -72,9 +67,9 @@ def asset_id(network: str, address: str) -> str:
     return f"{network} {normal_address(address)}"
 
 
-def _read_built_in() -> dict[str, Asset]:
+def _read_tokens() -> dict[str, Asset]:
     """The default assets of the official x402 SDK, all of which are dollars."""
-    table = Path(__file__).with_name("default_assets.csv").read_text(encoding="utf-8")
+    table = Path(__file__).with_name("tokens.csv").read_text(encoding="utf-8")
     assets = (
         Asset(
             asset_id(row["network"], row["asset"]),
@@ -87,4 +82,4 @@ def _read_built_in() -> dict[str, Asset]:
     return {asset.id: asset for asset in assets}
 
 
-BUILT_IN = _read_built_in()
+TOKENS = _read_tokens()
