@@ -139,7 +139,7 @@ def _close_lease(state: AccountState, entry: entries.LeaseClosed) -> list[Postin
 
 
 @_kind("approval_granted", owner=1)
-@_kind("approval_rejected", owner=1)
+@_kind("approval_rejected", owner=1, operator=2)
 def _answer(state: AccountState, entry: entries.ApprovalAnswered) -> None:
     approval = state.approvals.edit(entry["purchase"])
     approval.status = "approved" if entry["kind"] == "approval_granted" else "rejected"
@@ -207,7 +207,7 @@ def _unfreeze_credential(state: AccountState, entry: entries.CredentialStop) -> 
     credential.frozen_seq, credential.unfrozen_seq = None, entry["seq"]
 
 
-@_kind("credential_revoked", owner=1)
+@_kind("credential_revoked", owner=1, operator=2)
 def _revoke_credential(state: AccountState, entry: entries.CredentialStop) -> None:
     state.credentials.edit(entry["credential_id"]).revoked_seq = entry["seq"]
 

@@ -1,27 +1,20 @@
 """Loading and saving the state of accounts."""
 
 from collections.abc import Callable, Collection
-from dataclasses import fields
-from functools import cache, lru_cache
-from operator import attrgetter
+from functools import cache
 from typing import Any, NamedTuple
 
+from pydantic_core import from_json, to_json
 from sqlalchemy import Select, Table, bindparam, delete, select
 
-from policy_service.rules.assets import Asset
-from policy_service.rules.policy import AccountRules, Rules
-from policy_service.rules.state import (
-    AccountState,
-    Approval,
-    Credential,
-    Key,
-    Record,
-    Records,
-    SharedPolicy,
-)
-from policy_service.store import tables, totals
+from policy_service.rules.clock import Clock, StepBack
+from policy_service.rules.outcomes import Outcome, Outcomes
+from policy_service.rules.records import Records
+from policy_service.rules.state import AccountState, Approval, Credential, Key, SharedPolicy
+from policy_service.rules.tokens import Asset
+from policy_service.rules.totals import Totals
+from policy_service.store import entries, tables
 from policy_service.store.transaction import Transaction, Values, among, padded
-from spendgate.models import AccountPolicy, Policy
 
 _accounts = tables.table_of(tables.AccountRow)
 _credentials = tables.table_of(tables.CredentialRow)
@@ -34,34 +27,54 @@ _unsigned = tables.table_of(tables.UnsignedDenialsRow)
 _account = bindparam("account")  # type: ignore[var-annotated]  # its type comes from each use
 
 
-class Head(NamedTuple):
-    account_id: int
-    name: str
-    origin: str
-    public_key: str
-    size: int
-    time_s: int
-    frozen_seq: int | None
-    unfrozen_seq: int
-    policy_version: int | None
-    alert_destinations: int
-    control_seq: int
+RECORD_TABLES: dict[str, tuple[Table, Callable[..., Any]]] = {
+    "credentials": (_credentials, Credential),
+    "keys": (_keys, Key),
+    "assets": (_assets, Asset),
+    "policies": (_policies, SharedPolicy),
+    "approvals": (_approvals, Approval),
+}
+"""The table and the class of each of the state's records. Columns and fields share their names."""
 
+
+class Head(NamedTuple):
+    """An `AccountRow`. With only its id, it is that of an account which does not exist yet."""
+
+    account_id: int
+    name: str = ""
+    origin: str = ""
+    public_key: str = ""
+    size: int = 0
+    iat_s: int = 0
+    frozen_seq: int | None = None
+    unfrozen_seq: int = 0
+    policy_version: int | None = None
+    alert_destinations: int = 0
+    control_seq: int = 0
+    rules_version: int = 1
+    restored_seq: int = 0
+    clock: str = "[]"
+    saved_size: int = 0
+
+    @property
+    def time_s(self) -> int:
+        """The ledger time of its last entry."""
+        return self.iat_s + _clock(self).offset_s
+
+
+_STATE_FIELDS = [name for name in Head._fields if name not in ("account_id", "clock", "saved_size")]
 
 _HEAD = select(_accounts).where(_accounts.c.account_id == _account)
 _LOCKED_HEAD = _HEAD.with_for_update()
 _HEAD_BY_NAME = select(_accounts).where(_accounts.c.name == bindparam("name"))
 _HEADS = select(_accounts).order_by(_accounts.c.name)
-
-
-def no_head(account_id: int) -> Head:
-    """That of an account which does not exist yet."""
-    return Head(account_id, "", "", "", 0, 0, None, 0, None, 0, 0)
+_BEHIND = select(_accounts).where(_accounts.c.saved_size < _accounts.c.size)
+_AHEAD = select(_accounts.c.account_id).where(_accounts.c.iat_s > bindparam("now"))
 
 
 def head(tx: Transaction, account_id: int) -> Head:
     row = tx.row(_HEAD, account=account_id)
-    return no_head(account_id) if row is None else Head(*row)
+    return Head(account_id) if row is None else Head(*row)
 
 
 def locked_head(tx: Transaction, account_id: int) -> Head | None:
@@ -101,95 +114,80 @@ def heads(tx: Transaction) -> list[Head]:
     return [Head(*row) for row in tx.rows(_HEADS)]
 
 
-def lazy_state(head: Head, current: Callable[[], Transaction], *, writing: bool) -> AccountState:
-    """The state at `head`. Each record is read on first use, in the transaction then `current`."""
+def heads_with_backlog(tx: Transaction) -> list[Head]:
+    return [Head(*row) for row in tx.rows(_BEHIND)]
 
-    def records(make: Callable[..., Record], table: Table) -> Records[Record]:
-        """`make` takes the table's columns, after the account."""
 
-        def fetch(name: str) -> Record | None:
-            row = current().row(_by_id(table), account=head.account_id, id=name)
-            return None if row is None else make(*row[1:])
+def dated_after(tx: Transaction, wall_s: int) -> list[int]:
+    """The accounts whose last entry is dated later than this."""
+    return [account_id for (account_id,) in tx.rows(_AHEAD, now=wall_s)]
+
+
+def lazy_state(head: Head, tx: Callable[[], Transaction], totals: Totals) -> AccountState:
+    """The state at `head`. Each record is read on first use, in the transaction of that time."""
+
+    def records(table: Table, make: Callable[..., Any]) -> Records[str, Any]:
+        def fetch(name: str) -> Any:
+            row = tx().row(_by_id(table), account=head.account_id, id=name)
+            return row and _record(table, make, row)
 
         return Records(fetch)
 
-    series = totals.load if writing else totals.StoredSeries
-    return AccountState(
-        *head[1:],
-        credentials=records(_credential, _credentials),
-        keys=records(Key, _keys),
-        assets=records(Asset, _assets),
-        policies=records(_shared_policy, _policies),
-        approvals=records(Approval, _approvals),
-        totals=Records(lambda scope: series(current(), head.account_id, scope)),
+    def outcome(seq: int) -> Outcome | None:
+        entry = entries.at(tx(), head.account_id, seq)
+        return entry and entry.outcome
+
+    fields: dict[str, Any] = {name: records(*stored) for name, stored in RECORD_TABLES.items()}
+    state = AccountState(**fields, outcomes=Outcomes(outcome), totals=totals)
+    move_to(state, head)
+    return state
+
+
+def move_to(state: AccountState, head: Head) -> None:
+    """Take a head that another process wrote, and forget the records that it may have outdated."""
+    for name in ["approvals"] if head.control_seq == state.control_seq else RECORD_TABLES:
+        getattr(state, name).clear()
+    for name in _STATE_FIELDS:
+        setattr(state, name, getattr(head, name))
+    state.clock = _clock(head)
+
+
+def _clock(head: Head) -> Clock:
+    return Clock(tuple(StepBack(*step) for step in from_json(head.clock)))
+
+
+def save(tx: Transaction, account_id: int, state: AccountState, saved_size: int) -> None:
+    """Write the head, and the records that have changed since the last save."""
+    tx.insert(_accounts, [head_of(account_id, state, saved_size)], replace=True)
+    for name, (table, _) in RECORD_TABLES.items():
+        if (records := getattr(state, name)).changed:
+            rows = [row_of(table, account_id, each) for each in records.take_changes().values()]
+            tx.insert(table, rows, replace=True)
+    entries.save_outcomes(tx, account_id, state.outcomes.take_changes())
+
+
+def head_of(account_id: int, state: AccountState, saved_size: int) -> Head:
+    fields = {name: getattr(state, name) for name in _STATE_FIELDS}
+    return Head(
+        account_id, **fields, clock=to_json(state.clock.steps).decode(), saved_size=saved_size
     )
 
 
-def save(tx: Transaction, account_id: int, state: AccountState) -> None:
-    """Write what has changed since the last save."""
-    tx.insert(_accounts, [_head_of(account_id, state)], replace=True)
-    for table, records in _record_tables(state):
-        if changed := records.take_changes().values():
-            tx.insert(table, [_row(account_id, record) for record in changed], replace=True)
-    totals.save(tx, account_id, state.totals)
+def row_of(table: Table, account_id: int, record: object) -> Values:
+    return (account_id, *(getattr(record, name) for name in _field_names(table)))
 
 
-def differences(tx: Transaction, account_id: int, state: AccountState) -> list[str]:
-    """How the stored rows differ from a state that holds every record."""
-    found = _differences(tx, _accounts, account_id, [_head_of(account_id, state)])
-    for table, records in _record_tables(state):
-        rows = [_row(account_id, record) for record in records.values()]
-        found += _differences(tx, table, account_id, rows)
-    return found + totals.differences(tx, account_id, state.totals)
-
-
-def _differences(tx: Transaction, table: Table, account_id: int, rows: list[Values]) -> list[str]:
-    stored = {row[1]: tuple(row) for row in tx.rows(_all_of(table), account=account_id)}
-    expected = {row[1]: tuple(row) for row in rows}
-    found = []
-    for name in sorted(stored.keys() | expected.keys()):
-        if name not in stored or name not in expected:
-            where = "the table" if name in stored else "the ledger"
-            found.append(f"{table.name}: {name} is only in {where}")
-        elif stored[name] != expected[name]:
-            columns = zip(table.columns, stored[name], expected[name], strict=True)
-            found += [
-                f"{table.name}: {name} has {column.name} {have!r}, and the ledger says {want!r}"
-                for column, have, want in columns
-                if have != want
-            ]
-    return found
-
-
-def _head_of(account_id: int, state: AccountState) -> Head:
-    return Head(account_id, *_head_fields(state))
-
-
-_head_fields = attrgetter(*Head._fields[1:])
-
-
-def _record_tables(state: AccountState) -> list[tuple[Table, Records[Any]]]:
-    return [
-        (_credentials, state.credentials),
-        (_keys, state.keys),
-        (_assets, state.assets),
-        (_policies, state.policies),
-        (_approvals, state.approvals),
-    ]
-
-
-def _row(account_id: int, record: Any) -> Values:
-    """A record's fields are its table's columns, after the account."""
-    values = (getattr(record, field.name) for field in fields(record))
-    return (account_id, *(_policy_text(v) if isinstance(v, AccountRules) else v for v in values))
-
-
-def _policy_text(rules: AccountRules) -> str:
-    return rules.policy.model_dump_json(exclude_none=True)
+def _record(table: Table, make: Callable[..., Any], row: Values) -> Any:
+    return make(**dict(zip(_field_names(table), row[1:], strict=True)))
 
 
 @cache
-def _all_of(table: Table) -> Select[Any]:
+def _field_names(table: Table) -> list[str]:
+    return [str(column.name) for column in table.c][1:]
+
+
+@cache
+def all_of(table: Table) -> Select[Any]:
     return select(table).where(table.c.account_id == _account).order_by(*table.primary_key)
 
 
@@ -209,45 +207,18 @@ _CREDENTIAL_IDS = (
 )
 
 
-def _credential(*columns: Any) -> Credential:
-    credential = Credential(*columns[:-1])
-    if columns[-1] is not None:
-        credential.rules = parsed_rules(columns[-1])
-    return credential
-
-
-@lru_cache(maxsize=4096)
-def parsed_rules(policy: str) -> Rules:
-    """A fleet's credentials often have one policy, and every read would parse it again."""
-    return Rules(Policy.model_validate_json(policy))
-
-
-def _shared_policy(name: str, policy: str) -> SharedPolicy:
-    return SharedPolicy(name, AccountRules(AccountPolicy.model_validate_json(policy)))
-
-
 @cache
 def _by_ids(table: Table, length: int) -> Select[Any]:
     return select(table).where(table.c.account_id == _account, among(table.c.id, length))
 
 
-def preload(
-    tx: Transaction,
-    account_id: int,
-    state: AccountState,
-    credential_ids: Collection[str],
-    key_ids: Collection[str],
-) -> None:
-    """In two queries, what would otherwise take one for each record."""
-    wanted: list[tuple[Table, Records[Any], Callable[..., Any], Collection[str]]] = [
-        (_credentials, state.credentials, _credential, credential_ids),
-        (_keys, state.keys, Key, key_ids),
-    ]
-    for table, records, make, ids in wanted:
-        if ids:
-            values = padded(ids)
+def preload(tx: Transaction, account_id: int, state: AccountState, **ids: Collection[str]) -> None:
+    """Load records of the named kinds, with one query for each kind."""
+    for name, wanted in ids.items():
+        if wanted:
+            (table, make), values = RECORD_TABLES[name], padded(wanted)
             for row in tx.rows(_by_ids(table, len(values)), account=account_id, **values):
-                records.setdefault(row[1], make(*row[1:]))
+                getattr(state, name).setdefault(row[1], _record(table, make, row))
 
 
 def credential_id_named(tx: Transaction, account_id: int, name: str) -> str | None:
@@ -276,7 +247,8 @@ def keys(
 ) -> list[Key]:
     query = _KEYS if of_agents else _PEOPLES_KEYS
     return [
-        Key(*row[1:]) for row in tx.rows(query, account=account_id, start=start_seq, limit=limit)
+        _record(_keys, Key, row)
+        for row in tx.rows(query, account=account_id, start=start_seq, limit=limit)
     ]
 
 
@@ -290,7 +262,8 @@ _PEOPLES_KEYS = _KEYS.where(_keys.c.credential_id.is_(None))
 
 def live_keys_of(tx: Transaction, account_id: int, credential_id: str) -> list[Key]:
     return [
-        Key(*row[1:]) for row in tx.rows(_KEYS_OF, account=account_id, credential=credential_id)
+        _record(_keys, Key, row)
+        for row in tx.rows(_KEYS_OF, account=account_id, credential=credential_id)
     ]
 
 
@@ -299,7 +272,7 @@ def live_owner_key_ids(tx: Transaction, account_id: int) -> list[str]:
 
 
 def assets(tx: Transaction, account_id: int) -> list[Asset]:
-    return [Asset(*row[1:]) for row in tx.rows(_all_of(_assets), account=account_id)]
+    return [_record(_assets, Asset, row) for row in tx.rows(all_of(_assets), account=account_id)]
 
 
 _APPROVAL_SEQS = (
@@ -309,14 +282,17 @@ _APPROVAL_SEQS = (
     .limit(bindparam("limit"))
 )
 _PENDING_SEQS = _APPROVAL_SEQS.where(
-    _approvals.c.status == "pending", _approvals.c.expires_at_s > bindparam("now")
+    _approvals.c.status == "pending",
+    _approvals.c.expires_at_s > bindparam("now"),
+    _approvals.c.seq
+    >= select(_accounts.c.restored_seq).where(_accounts.c.account_id == _account).scalar_subquery(),
 )
 
 
 def approval_seqs(
     tx: Transaction, account_id: int, last_seq: int, limit: int, pending_at_s: int | None
 ) -> list[int]:
-    """Newest first."""
+    """The `seq` of each request for approval, newest first."""
     query = _APPROVAL_SEQS if pending_at_s is None else _PENDING_SEQS
     rows = tx.rows(query, account=account_id, last=last_seq, limit=limit, now=pending_at_s)
     return [seq for (seq,) in rows]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, func, null, select, update
 
 from policy_service.store import tables
-from policy_service.store.transaction import Transaction
+from policy_service.store.transaction import Transaction, Values
 from spendgate.models.alert import AlertFormat
+
+LONGEST_PAUSE_S = 3600
 
 _MOST_KEPT = 10_000
 
@@ -75,14 +77,20 @@ _LATEST = (
     .order_by(_alerts.c.number.desc())
     .limit(bindparam("limit"))
 )
-_is_due = _alerts.c.due_s <= bindparam("now")
+# An alert that is due later than any pause was queued before the clock was set back.
+_is_due = (_alerts.c.due_s <= bindparam("now")) | (_alerts.c.due_s > bindparam("too_late"))
+_is_of_stop = _alerts.c.type.like("%.frozen") | _alerts.c.type.like("%.revoked")
 _DUE = (
     select(_alerts)
-    .where(_of_account, _is_due)
-    .order_by(_alerts.c.due_s, _alerts.c.number)
+    .where(_of_account, _alerts.c.destination_id == bindparam("destination"), _is_due)
+    .order_by(_is_of_stop.desc(), _alerts.c.due_s, _alerts.c.number)
     .limit(bindparam("limit"))
 )
-_WITH_DUE = select(_alerts.c.account_id).where(_is_due).order_by(_alerts.c.due_s).limit(1000)
+_WITH_DUE = (
+    select(_alerts.c.account_id, _alerts.c.destination_id)
+    .where(_alerts.c.due_s.is_not(None), _is_due)
+    .distinct()
+)
 
 
 def next_number(tx: Transaction, account_id: int) -> int:
@@ -106,14 +114,24 @@ def latest(tx: Transaction, account_id: int, last_number: int, limit: int) -> li
     ]
 
 
-def due(tx: Transaction, account_id: int, now_s: int, limit: int) -> list[Alert]:
-    return [Alert(*row) for row in tx.rows(_DUE, account=account_id, now=now_s, limit=limit)]
+def due(tx: Transaction, to: Destination, now_s: int, limit: int) -> list[Alert]:
+    """The alerts to send now. Those of stops come first."""
+    rows = tx.rows(_DUE, account=to.account_id, destination=to.id, limit=limit, **_times(now_s))
+    return [Alert(*row) for row in rows]
 
 
-def accounts_with_due(tx: Transaction, now_s: int) -> list[int]:
-    return list(dict.fromkeys(account_id for (account_id,) in tx.rows(_WITH_DUE, now=now_s)))
+def destinations_with_due(tx: Transaction, now_s: int) -> list[Values]:
+    """The account and the id of each."""
+    return tx.rows(_WITH_DUE, **_times(now_s))
 
 
+def _times(now_s: int) -> dict[str, int]:
+    return {"now": now_s, "too_late": now_s + 2 * LONGEST_PAUSE_S}
+
+
+_FORGET_QUIET = delete(_quiet).where(
+    _quiet.c.account_id == bindparam("account"), _quiet.c.until_s <= bindparam("now")
+)
 _QUIET = select(_quiet.c.until_s).where(
     _quiet.c.account_id == bindparam("account"), _quiet.c.id == bindparam("name")
 )
@@ -126,3 +144,7 @@ def quiet_until_s(tx: Transaction, account_id: int, name: str) -> int:
 
 def keep_quiet(tx: Transaction, account_id: int, name: str, until_s: int) -> None:
     tx.insert(_quiet, [(account_id, name, until_s)], replace=True)
+
+
+def forget_quiet(tx: Transaction, account_id: int, now_s: int) -> None:
+    tx.run(_FORGET_QUIET, account=account_id, now=now_s)

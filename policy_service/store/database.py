@@ -4,16 +4,15 @@ from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import Connection
+from sqlalchemy import Connection, inspect
 
-from policy_service.folder import CannotStart, DataFolder
+from policy_service.folder import CannotStart
 from policy_service.store.accounts import Head
 from policy_service.store.transaction import Transaction
 
-READ_CONNECTIONS = 5
+READ_CONNECTIONS = 6
+REVISION = "0002"
+"""The last migration."""
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
@@ -53,33 +52,31 @@ class Database(ABC):
     def now_s(self, tx: Transaction) -> float:
         """The clock that every process on this database shares."""
 
-    @abstractmethod
-    def check_writable(self, tx: Transaction) -> None:
+    def check_writable(self, tx: Transaction) -> None:  # noqa: B027 - a file has nothing to check
         """Raises `UnusableDatabase` if a commit would be refused, or would not last."""
+
+    def scrub(self) -> bool:
+        """Try to remove the copies of erased text, without waiting. Says whether all are gone."""
+        return True
 
     @abstractmethod
     def close(self) -> None: ...
 
 
-def database_of(folder: DataFolder, *, read_only: bool = False) -> Database:
-    if url := folder.postgres_url():
-        return postgres_at(url)
-    from policy_service.store.sqlite import Sqlite
-
-    return Sqlite(folder.database, read_only=read_only)
-
-
-def postgres_at(url: str) -> Database:
-    try:
-        from policy_service.store.postgres import Postgres
-    except ImportError as error:
-        raise UnusableDatabase(
-            f"PostgreSQL needs the extra: install 'spendgate[postgres]' ({error})."
-        ) from None
-    return Postgres(url)
+def is_up_to_date(connection: Connection) -> bool:
+    return inspect(connection).has_table("alembic_version") and (
+        connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == REVISION
+    )
 
 
 def upgrade(connection: Connection) -> None:
+    if is_up_to_date(connection):
+        return
+    # Most starts have nothing to migrate, and need not wait for these.
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     config = Config()
     config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
     config.attributes["connection"] = connection

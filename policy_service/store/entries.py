@@ -1,7 +1,6 @@
 """Reading and writing ledger entries."""
 
-from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,17 +12,19 @@ from sqlalchemy import (
     null,
     or_,
     select,
-    union_all,
     update,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from policy_service.store.tables import EntryRow, table_of
+from policy_service.rules.outcomes import Outcome
+from policy_service.store.tables import CredentialIndexRow, EntryRow, RetryIndexRow, table_of
 from policy_service.store.transaction import Transaction, Values, among, padded
 from spendgate.money import MICROS_PER_MAJOR
 
 _entries = table_of(EntryRow)
+_by_credential = table_of(CredentialIndexRow)
+_by_retry = table_of(RetryIndexRow)
 _column = _entries.c
 _of_account = _column.account_id == bindparam("account")
 _at_seq = _column.seq == bindparam("at")
@@ -49,6 +50,12 @@ class StoredEntry(NamedTuple):
     memo: str | None
     hashes: bytes
     jws: str
+    postings: str | None
+
+    @property
+    def outcome(self) -> Outcome:
+        paid = self.settled_seq is not None and self.open_until_s is None
+        return Outcome(self.released_micros, self.settled_seq, paid)
 
 
 def append(tx: Transaction, entries: Sequence[StoredEntry]) -> None:
@@ -82,17 +89,20 @@ _PAGE_ROWS = 2000
 
 
 def tokens(tx: Transaction, account_id: int, start: int, end: int) -> list[str]:
-    # Joined in the database: the driver waits for the GIL at each row, and makes decisions wait.
+    # Joined in the database: the driver waits for the GIL at each row, and makes requests wait.
     rows = tx.rows(_TOKENS, account=account_id, start=start, end=end, limit=max(0, end - start))
     return str(rows[0][0] or "").split()
 
 
-_LEAVES = select(_column.hashes, _column.jws).where(_of_account, _in_range).order_by(_column.seq)
+_BACKLOG_COLUMNS = _IN_RANGE.with_only_columns(
+    _column.seq, _column.credential_id, _column.topic, _column.retry_hash, _column.postings
+)
 
 
-def leaves(tx: Transaction, account_id: int, start: int, end: int) -> list[Values]:
-    """Each entry's `hashes` and `jws`."""
-    return tx.rows(_LEAVES, account=account_id, start=start, end=end)
+def backlog_columns(tx: Transaction, account_id: int, seqs: range) -> list[Values]:
+    if not seqs:
+        return []
+    return tx.rows(_BACKLOG_COLUMNS, account=account_id, start=seqs.start, end=seqs.stop)
 
 
 def between(tx: Transaction, account_id: int, seqs: range) -> list[StoredEntry]:
@@ -122,29 +132,41 @@ def hashes(tx: Transaction, account_id: int, seqs: Sequence[int]) -> dict[int, b
     }
 
 
+def index_by_retry(tx: Transaction, rows: Sequence[tuple[int, int, int]]) -> None:
+    tx.insert(_by_retry, rows, replace=True)
+
+
+def index_by_credential(tx: Transaction, credential_id: str, topic: str, seqs: list[int]) -> None:
+    tx.insert(_by_credential, [(credential_id, topic, seq) for seq in seqs], replace=True)
+
+
 @cache
 def _retries_query(count: int) -> Select[Any]:
-    # No account here: the planner might then prefer to walk the account's whole ledger.
-    return select(_entries).where(among(_column.retry_hash, count))
+    return select(_by_retry).where(among(_by_retry.c.retry_hash, count))
 
 
-def with_retry_hashes(tx: Transaction, retry_hashes: Collection[int]) -> list[StoredEntry]:
-    """Entries of any account, oldest first."""
+def with_retry_hashes(tx: Transaction, retry_hashes: Collection[int]) -> list[Values]:
+    """The hash, account and `seq` of each indexed decision that has one of these hashes."""
     values = padded(retry_hashes)
-    return sorted(StoredEntry(*row) for row in tx.rows(_retries_query(len(values)), **values))
+    return tx.rows(_retries_query(len(values)), **values)
+
+
+# Credential ids are unique across accounts, and the caller has found this one in its own.
+_of_credential = _by_credential.c.credential_id == bindparam("credential")
 
 
 @cache
 def _topic_query(of_credential: bool, newest_first: bool) -> Select[Any]:
-    # Credential ids are unique across accounts, and the caller has found this one in its own.
-    owner = _column.credential_id == bindparam("credential") if of_credential else _of_account
-    return (
-        select(_entries)
-        .where(owner, _column.topic == bindparam("topic"), _in_range)
-        .order_by(_column.seq.desc() if newest_first else _column.seq)
+    index = _by_credential.c if of_credential else _column
+    seqs = (
+        select(index.seq)
+        .where(_of_credential if of_credential else _of_account, index.topic == bindparam("topic"))
+        .where(index.seq >= bindparam("start"), index.seq < bindparam("end"))
+        .order_by(index.seq.desc() if newest_first else index.seq)
         .limit(bindparam("limit"))
         .offset(bindparam("skip"))
     )
+    return select(_entries).where(_of_account, _column.seq.in_(seqs.correlate(None)))
 
 
 def on_topics(
@@ -176,14 +198,11 @@ def on_topics(
     return sorted(found, reverse=newest_first)[:limit]
 
 
-_of_credential = _column.credential_id == bindparam("credential")
-_BEYOND = select(_column.seq).where(_of_credential).limit(1).offset(bindparam("skip"))
-_BEARING = union_all(
-    select(_column.seq, _column.jws).where(_of_credential),
-    *(
-        select(_column.seq, _column.jws).where(_of_account, _column.topic == topic)
-        for topic in ("account_frozen", "account_unfrozen")
-    ),
+_OWN_SEQS = select(_by_credential.c.seq).where(_of_credential)
+_BEYOND = _OWN_SEQS.limit(1).offset(bindparam("skip"))
+_OWN = select(_column.seq, _column.jws).where(_of_account, _column.seq.in_(_OWN_SEQS))
+_UNOWNED = select(_column.seq, _column.jws).where(
+    _of_account, _column.topic == bindparam("topic"), _column.credential_id.is_(None)
 )
 
 
@@ -191,40 +210,28 @@ def has_more_than(tx: Transaction, credential_id: str, count: int) -> bool:
     return tx.row(_BEYOND, credential=credential_id, skip=count) is not None
 
 
-def bearing_on(tx: Transaction, account_id: int, credential_id: str) -> list[str]:
-    """A credential's own entries and its account's freezes, in order."""
-    rows = tx.rows(_BEARING, account=account_id, credential=credential_id)
-    return [token for _, token in sorted(map(tuple, rows))]
+def bearing_on(
+    tx: Transaction, account_id: int, credential_id: str, topics: Collection[str], size: int
+) -> list[str]:
+    """Of the first `size` entries, a credential's own and the account's on `topics`, in order."""
+    rows = tx.rows(_OWN, account=account_id, credential=credential_id)
+    for topic in topics:
+        rows += tx.rows(_UNOWNED, account=account_id, topic=topic)
+    return [token for seq, token in sorted(map(tuple, rows)) if seq < size]
 
 
-_TIME = select(_column.at_s).where(_of_account, _at_seq)
-
-
-def first_seq_from(tx: Transaction, account_id: int, size: int, from_s: float) -> int:
-    """The first entry at or after a time. Ledger time only rises, so it needs no index."""
-    return bisect_left(
-        range(size), from_s, key=lambda seq: tx.rows(_TIME, account=account_id, at=seq)[0][0]
-    )
-
-
-_SETTLE = (
+_SET_OUTCOME = (
     update(_entries)
     .where(_of_account, _at_seq)
-    .values(settled_seq=bindparam("report"), open_until_s=bindparam("until"))
+    .values(released_micros=bindparam("back"), settled_seq=bindparam("report"))
 )
+_SET_PAID = _SET_OUTCOME.values(open_until_s=null())
 
 
-def record_settlement(
-    tx: Transaction, account_id: int, seq: int, report_seq: int, open_until_s: int | None
-) -> None:
-    tx.run(_SETTLE, account=account_id, at=seq, report=report_seq, until=open_until_s)
-
-
-_RELEASE = update(_entries).where(_of_account, _at_seq).values(released_micros=bindparam("back"))
-
-
-def record_release(tx: Transaction, account_id: int, seq: int, micros: int) -> None:
-    tx.run(_RELEASE, account=account_id, at=seq, back=micros)
+def save_outcomes(tx: Transaction, account_id: int, outcomes: Mapping[int, Outcome]) -> None:
+    for seq, (back, report, paid) in outcomes.items():
+        statement = _SET_PAID if paid else _SET_OUTCOME
+        tx.run(statement, account=account_id, at=seq, back=back, report=report)
 
 
 # In two parts, since the sum of the micros could overflow.

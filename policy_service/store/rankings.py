@@ -49,7 +49,7 @@ _POLICIES = select(_credentials.c.policy, func.count()).where(_live).group_by(_c
 
 
 def currencies(tx: Transaction, account_id: int) -> list[str]:
-    """Those in which anything was ever allowed. Their scopes alone start with a capital."""
+    """The currencies in which anything was ever allowed. No other scope starts with a capital."""
     found: list[str] = []
     after = ""
     while scope := tx.rows(_NEXT_SCOPE, account=account_id, after=after, below="[")[0][0]:

@@ -5,14 +5,17 @@ from dataclasses import astuple, dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Select, bindparam, delete, func, select
+from sqlalchemy import Select, bindparam, delete, func, select, update
 
 from policy_service.store import tables
 from policy_service.store.transaction import Transaction, Values, among, padded
 from spendgate.models.run import Ending, Order
 
+SILENT = "silent"
+"""The code of a run that the gate ended because it had stopped reporting."""
+
 _MOST_KEPT = 100_000
-_FORGET_SILENT_AFTER_S = 7 * 86400
+_LONGEST_SILENCE_S = 3600
 
 _runs = tables.table_of(tables.RunRow)
 _column = _runs.c
@@ -50,19 +53,47 @@ def save(tx: Transaction, run: StoredRun) -> None:
     tx.insert(_runs, [astuple(run)], replace=True)
 
 
+_is_live = _column.ending.is_(None)
 _LAST_NUMBER = select(func.coalesce(func.max(_column.number), 0)).where(_of_account)
 _FORGET = delete(_runs).where(
-    _of_account,
-    _column.number < bindparam("before"),
-    _column.ending.is_not(None) | (_column.seen_s < bindparam("silent_since")),
+    _of_account, _column.number.between(bindparam("first"), bindparam("last")), ~_is_live
 )
+_LIVE_COUNT = select(func.count()).where(_column.credential_id == bindparam("credential"), _is_live)
+_is_silent = _is_live & ~_column.seen_s.between(bindparam("earliest"), bindparam("latest"))
+_WITH_SILENT = select(_column.account_id).where(_is_silent).distinct()
+_END_SILENT = update(_runs).where(_of_account, _is_silent).values(ending="failed", code=SILENT)
+_END_OWN_SILENT = _END_SILENT.where(_column.credential_id == bindparam("credential"))
 
 
-def next_number(tx: Transaction, account_id: int, now_s: int) -> int:
+def next_number(tx: Transaction, account_id: int) -> int:
+    """The new run takes the place of the oldest that is kept."""
     number: int = tx.rows(_LAST_NUMBER, account=account_id)[0][0] + 1
-    silent_since_s = now_s - _FORGET_SILENT_AFTER_S
-    tx.run(_FORGET, account=account_id, before=number - _MOST_KEPT, silent_since=silent_since_s)
+    tx.run(_FORGET, account=account_id, first=number - _MOST_KEPT, last=number - _MOST_KEPT)
     return number
+
+
+def forget_old(tx: Transaction, account_id: int) -> None:
+    """Forget the runs that were still live when their place was taken."""
+    last = tx.rows(_LAST_NUMBER, account=account_id)[0][0] - _MOST_KEPT
+    tx.run(_FORGET, account=account_id, first=0, last=last)
+
+
+def live_count(tx: Transaction, credential_id: str) -> int:
+    return int(tx.rows(_LIVE_COUNT, credential=credential_id)[0][0])
+
+
+def accounts_with_silent(tx: Transaction, wall_s: int) -> list[int]:
+    return [account_id for (account_id,) in tx.rows(_WITH_SILENT, **_lately(wall_s))]
+
+
+def end_silent(tx: Transaction, account_id: int, credential_id: str | None, wall_s: int) -> int:
+    statement = _END_SILENT if credential_id is None else _END_OWN_SILENT
+    return tx.run(statement, account=account_id, credential=credential_id, **_lately(wall_s))
+
+
+def _lately(wall_s: int) -> dict[str, int]:
+    # A report that is dated in the future was made before the clock was set back.
+    return {"earliest": wall_s - _LONGEST_SILENCE_S, "latest": wall_s + _LONGEST_SILENCE_S}
 
 
 @cache
@@ -86,7 +117,7 @@ _ALIKE = (
 
 
 def alike(tx: Transaction, credential_id: str, label: str, limit: int) -> list[StoredRun]:
-    """Newest first."""
+    """The credential's runs with this label, newest first."""
     return [
         _run(row) for row in tx.rows(_ALIKE, credential=credential_id, label=label, limit=limit)
     ]
@@ -96,7 +127,7 @@ def alike(tx: Transaction, credential_id: str, label: str, limit: int) -> list[S
 def _latest_query(live: bool, of_credential: bool) -> Select[Any]:
     query = select(_runs).where(_of_account, _column.number <= bindparam("last"))
     if live:
-        query = query.where(_column.ending.is_(None))
+        query = query.where(_is_live)
     if of_credential:
         query = query.where(_column.credential_id == bindparam("credential"))
     return query.order_by(_column.number.desc()).limit(bindparam("limit"))

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,10 @@ _NOT_FOR_SERVING = {
     "If `spendgate migrate-to` was cut short, run it again.",
 }
 
-_LEAST_FREE_BYTES = 256 * 1024
+_LEAST_VERSION = (3, 35)
+_PAGE_BYTES = 4096
+_MOST_LOG_PAGES = 16_384  # a hot page is copied back once for many commits
+_BUSY_WAIT_MS = 5000
 _WRITER_PRAGMAS = (
     "journal_mode = WAL",
     "synchronous = FULL",
@@ -34,7 +37,6 @@ _WRITER_PRAGMAS = (
     "secure_delete = ON",  # erased text must not linger in free pages
     "temp_store = MEMORY",  # or each many-row statement journals its pages to a file
     "cache_size = -32768",  # KiB
-    "wal_autocheckpoint = 16384",  # pages; a hot page is copied back once for many commits
     # A killed process may have written a commit that it never synced. Sync it before answering.
     "wal_checkpoint(PASSIVE)",
 )
@@ -51,17 +53,22 @@ class Sqlite(Database):
     shared = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
+        require_usable_version()
         if read_only:
             url = URL.create("sqlite", database=read_only_uri(path), query={"uri": "true"})
         else:
             path.touch(mode=0o600)  # SQLite gives its side files the same mode
             url = URL.create("sqlite", database=str(path))
-        self.writer = _sqlite_engine(url, _WRITER_PRAGMAS, "BEGIN IMMEDIATE", connections=1)
+        # The log must not fill a small disk.
+        log_pages = min(_MOST_LOG_PAGES, shutil.disk_usage(path.parent).total // _PAGE_BYTES // 16)
+        pragmas = (*_WRITER_PRAGMAS, f"wal_autocheckpoint = {log_pages or _MOST_LOG_PAGES}")
+        self.writer = _sqlite_engine(url, pragmas, "BEGIN IMMEDIATE", connections=1)
         self._readers = _sqlite_engine(
             url, ("query_only = ON",), "BEGIN", connections=READ_CONNECTIONS
         )
         self._kept_writer: PoolProxiedConnection | None = None
-        self._path, self.name = path, str(path)
+        self.name = str(path)
+        self._log_holds_erased_text = True  # a crash may have come before the last scrub
 
     def migrate(self) -> None:
         with self.writer.begin() as connection:
@@ -71,24 +78,38 @@ class Sqlite(Database):
             upgrade(connection)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def _writing(self) -> Iterator[Any]:
         # Kept between transactions: a trip through the pool is a tenth of a lone decision's time.
         connection = self._kept_writer or self.writer.raw_connection()
         self._kept_writer = None
         try:
-            cursor = connection.cursor()
-            cursor.execute("BEGIN IMMEDIATE")
-            transaction = Transaction(cursor, _DIALECT)
-            yield transaction
-            transaction.flush()
-            connection.commit()
-            if transaction.erased_text:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                cursor.fetchall()
+            yield connection.cursor()
         except BaseException:
             connection.close()  # back to the pool, which rolls back what is still open
             raise
         self._kept_writer = connection
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with self._writing() as cursor:
+            cursor.execute("BEGIN IMMEDIATE")
+            transaction = Transaction(cursor, _DIALECT)
+            yield transaction
+            transaction.flush()
+            self._log_holds_erased_text |= transaction.erased_text
+            cursor.execute("COMMIT")
+
+    def scrub(self) -> bool:
+        if self._log_holds_erased_text:
+            with suppress(sqlite3.OperationalError), self._writing() as cursor:
+                # A long read keeps the log from being emptied, and a stop must not wait for it.
+                cursor.execute("PRAGMA busy_timeout = 0")
+                try:
+                    busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+                finally:
+                    cursor.execute(f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
+                self._log_holds_erased_text = bool(busy)
+        return not self._log_holds_erased_text
 
     @contextmanager
     def read(self) -> Iterator[Transaction]:
@@ -103,15 +124,20 @@ class Sqlite(Database):
     def now_s(self, tx: Transaction) -> float:
         return time.time()
 
-    def check_writable(self, tx: Transaction) -> None:
-        if shutil.disk_usage(self._path.parent).free < _LEAST_FREE_BYTES:
-            raise UnusableDatabase("Its disk is full.")
-
     def close(self) -> None:
         self._readers.dispose()
         if self._kept_writer is not None:
             self._kept_writer.close()
         self.writer.dispose()  # last, because the last connection to close checkpoints
+
+
+def require_usable_version() -> None:
+    if sqlite3.sqlite_version_info < _LEAST_VERSION:
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        raise UnusableDatabase(
+            f"This Python has SQLite {found}, and Spendgate needs 3.35 or later. Use a newer "
+            "Python or system library, or PostgreSQL."
+        )
 
 
 def read_only_uri(path: Path) -> str:
@@ -122,7 +148,10 @@ def read_only_uri(path: Path) -> str:
 def _sqlite_engine(url: URL, pragmas: tuple[str, ...], begin: str, *, connections: int) -> Engine:
     # The driver would begin a transaction only at the first write, after the reads that it guards.
     engine = create_engine(
-        url, pool_size=connections, max_overflow=0, connect_args={"isolation_level": None}
+        url,
+        pool_size=connections,
+        max_overflow=0,
+        connect_args={"isolation_level": None, "cached_statements": 512},
     )
 
     @event.listens_for(engine, "connect")

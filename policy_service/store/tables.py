@@ -25,9 +25,8 @@ def _text(*, primary_key: bool = False) -> Any:
     return Field(sa_type=Text, primary_key=primary_key)
 
 
-def _index_where_set(name: str, *columns: str) -> Index:
-    is_set = text(f"{columns[-1]} IS NOT NULL")
-    return Index(name, *columns, sqlite_where=is_set, postgresql_where=is_set)
+def _index_where(condition: str, name: str, *columns: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(condition), postgresql_where=text(condition))
 
 
 class SigningKeyRow(Row, table=True):
@@ -52,26 +51,33 @@ class AccountRow(Row, table=True):
     origin: str = _text()
     public_key: str = _text()
     size: int = _integer()
-    time_s: int = _integer()
+    iat_s: int = _integer()
     frozen_seq: int | None = _integer()
     unfrozen_seq: int = _integer()
     policy_version: int | None = _integer()
     alert_destinations: int = _integer()
     control_seq: int = _integer()
+    rules_version: int = _integer()
+    restored_seq: int = _integer()
+    clock: str = _text()
+    """JSON: the clock's steps back."""
+    saved_size: int = _integer()
+    """How many entries the marks and the two index tables surely cover."""
 
 
 class EntryRow(Row, table=True):
     __tablename__ = "entries"
     __table_args__ = (
         Index("entries_by_topic", "account_id", "topic", "seq"),
-        Index("entries_by_credential", "credential_id", "topic", "seq"),
-        _index_where_set("entries_by_retry", "retry_hash"),
-        _index_where_set("entries_still_open", "account_id", "open_until_s"),
+        _index_where(
+            "open_until_s IS NOT NULL", "entries_still_open", "account_id", "open_until_s"
+        ),
     )
 
     account_id: int = _integer(primary_key=True)
     seq: int = _integer(primary_key=True)
     at_s: int = _integer()
+    """In ledger time."""
     topic: str = _text()
     """A decision's outcome, or any other entry's kind."""
     credential_id: str | None = _text()
@@ -94,6 +100,30 @@ class EntryRow(Row, table=True):
     hashes: bytes
     """The Merkle subtrees that this leaf completes."""
     jws: str = _text()
+    postings: str | None = _text()
+    """JSON: what it posted to the totals, so that recovery needs no earlier state."""
+
+
+class CredentialIndexRow(Row, table=True):
+    """An index of the entries, in a table so that it can be written behind them."""
+
+    __tablename__ = "credential_index"
+    __table_args__ = _CLUSTERED
+
+    credential_id: str = _text(primary_key=True)
+    topic: str = _text(primary_key=True)
+    seq: int = _integer(primary_key=True)
+
+
+class RetryIndexRow(Row, table=True):
+    """An index of the decisions by idempotency key, likewise."""
+
+    __tablename__ = "retry_index"
+    __table_args__ = _CLUSTERED
+
+    retry_hash: int = _integer(primary_key=True)
+    account_id: int = _integer(primary_key=True)
+    seq: int = _integer(primary_key=True)
 
 
 class CredentialRow(Row, table=True):
@@ -179,7 +209,7 @@ class AlertRow(Row, table=True):
     """The outbox: one alert, for one destination."""
 
     __tablename__ = "alerts"
-    __table_args__ = (_index_where_set("alerts_due", "due_s"),)
+    __table_args__ = (_index_where("due_s IS NOT NULL", "alerts_due", "due_s"),)
 
     account_id: int = _integer(primary_key=True)
     number: int = _integer(primary_key=True)
@@ -212,6 +242,7 @@ class RunRow(Row, table=True):
     __table_args__ = (
         Index("runs_by_id", "id", unique=True),
         Index("runs_alike", "credential_id", "label", "number"),
+        _index_where("ending IS NULL", "runs_live", "credential_id", "seen_s"),
     )
 
     account_id: int = _integer(primary_key=True)
@@ -267,6 +298,8 @@ class MarkRow(Row, table=True):
     micros: str = _text()
     """Digits, since a lifetime's total can outgrow 64 bits."""
     events: int = _integer()
+    size: int = _integer()
+    """The ledger's size when it was saved."""
 
 
 class UnsignedDenialsRow(Row, table=True):

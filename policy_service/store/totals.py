@@ -1,27 +1,31 @@
 """Loading and saving running totals."""
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, delete, func, select
 
-from policy_service.rules.state import Records
-from policy_service.rules.totals import Series
+from policy_service.rules.totals import KEEP_MINUTES_S, REPEATS, Series
 from policy_service.store import tables
 from policy_service.store.transaction import Transaction, Values
 
 _marks = tables.table_of(tables.MarkRow)
 _of_account = _marks.c.account_id == bindparam("account")
+_of_scope = _of_account & (_marks.c.scope == bindparam("scope"))
 
-_SCOPES = select(_marks.c.scope).where(_of_account).distinct()
-_MARKS = select(_marks.c.at_s, _marks.c.micros, _marks.c.events).where(
-    _of_account, _marks.c.scope == bindparam("scope")
+_SCOPES = select(_marks.c.scope).where(_of_account).group_by(_marks.c.scope)
+_IDLE_SCOPES = (
+    _SCOPES.where(_marks.c.scope.like(f"%{REPEATS}%"))
+    .having(func.max(_marks.c.at_s) < bindparam("before"))
+    .order_by(_marks.c.scope)
 )
+_MARKS = select(_marks.c.at_s, _marks.c.micros, _marks.c.events, _marks.c.size).where(_of_scope)
 _ALL = _MARKS.order_by(_marks.c.at_s)
 _LAST_BEFORE = (
     _MARKS.where(_marks.c.at_s < bindparam("end")).order_by(_marks.c.at_s.desc()).limit(1)
 )
+_FORGET = delete(_marks).where(_of_scope)
 
 
 class StoredSeries(Series):
-    """For a read, which wants a sum or two and not tens of thousands of marks."""
+    """A series for a read, which wants a sum or two and not tens of thousands of marks."""
 
     def __init__(self, tx: Transaction, account_id: int, scope: str) -> None:
         self._tx, self._names = tx, {"account": account_id, "scope": scope}
@@ -36,28 +40,30 @@ class StoredSeries(Series):
         return int(last[1]) - int(before[1]), last[2] - before[2]
 
 
-def load(tx: Transaction, account_id: int, scope: str) -> Series:
+def load(tx: Transaction, account_id: int, scope: str) -> tuple[Series, int]:
+    """A series, and the size that the ledger had when it was saved."""
     rows = tx.rows(_ALL, account=account_id, scope=scope)
-    return Series((at_s, int(micros), events) for at_s, micros, events in rows)
+    series = Series([(at_s, int(micros), events) for at_s, micros, events, _ in rows])
+    return series, rows[-1][3] if rows else 0
 
 
-def save(tx: Transaction, account_id: int, totals: Records[Series]) -> None:
-    marks: list[Values] = []
-    dropped: list[Values] = []
-    for scope, series in totals.take_changes().items():
-        saved, dropped_s = series.take_changes()
-        for at_s, micros, events in saved:
-            marks.append((account_id, scope, at_s, str(micros), events))
-        for at_s in dropped_s:
-            dropped.append((account_id, scope, at_s))
+def save(tx: Transaction, account_id: int, scope: str, series: Series, size: int) -> int:
+    """Returns the number of rows that it wrote or deleted."""
+    saved, dropped_s = series.take_changes()
+    marks = [(account_id, scope, at_s, str(micros), events, size) for at_s, micros, events in saved]
     tx.insert(_marks, marks, replace=True)
-    tx.delete(_marks, dropped)
+    tx.delete(_marks, [(account_id, scope, at_s) for at_s in dropped_s])
+    return len(saved) + len(dropped_s)
 
 
-def differences(tx: Transaction, account_id: int, totals: Records[Series]) -> list[str]:
-    stored_scopes = {scope for (scope,) in tx.rows(_SCOPES, account=account_id)}
-    return [
-        f"marks: the totals of {scope} are not what the ledger adds up to"
-        for scope in sorted(stored_scopes | totals.keys())
-        if load(tx, account_id, scope).marks() != totals[scope].marks()
-    ]
+def scopes(tx: Transaction, account_id: int) -> set[str]:
+    return {scope for (scope,) in tx.rows(_SCOPES, account=account_id)}
+
+
+def idle_repeat_scopes(tx: Transaction, account_id: int, now_s: int) -> list[str]:
+    rows = tx.rows(_IDLE_SCOPES, account=account_id, before=now_s - KEEP_MINUTES_S)
+    return [scope for (scope,) in rows]
+
+
+def forget(tx: Transaction, account_id: int, scope: str) -> None:
+    tx.run(_FORGET, account=account_id, scope=scope)

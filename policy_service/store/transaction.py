@@ -16,13 +16,13 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 Values = Sequence[Any]
 
-_MOST_ROWS_A_STATEMENT = 64
+_MOST_ROWS_A_STATEMENT = 128
 
 
 class Transaction:
     """Inserts and deletes wait for the next other statement, so that accounts share statements.
 
-    At each statement the driver gives up the GIL and waits to get it back, or crosses a network.
+    Each statement has a fixed cost, which on PostgreSQL is a trip across the network.
     """
 
     def __init__(self, cursor: Any, dialect: Dialect) -> None:
@@ -32,7 +32,7 @@ class Transaction:
         self._upserts: dict[Table, dict[object, Values]] = {}
         self._deletes: dict[Table, list[Values]] = {}
         self.erased_text = False
-        """Set it, and no copy of the old rows stays in SQLite's write-ahead log."""
+        """Whether it erased text, of which `Database.scrub` must then remove the copies."""
 
     def run(self, statement: ClauseElement, **parameters: Any) -> int:
         """Returns the number of rows changed. Pass only statements that are built once."""
@@ -134,7 +134,8 @@ def _upsert_sql(table: Table, row_count: int, dialect: Dialect) -> str:
     key = ", ".join(quote(column.name) for column in table.primary_key)
     others = (quote(column.name) for column in table.c if not column.primary_key)
     changes = ", ".join(f"{name} = excluded.{name}" for name in others)
-    return f"{_insert_sql(table, row_count, dialect)} ON CONFLICT ({key}) DO UPDATE SET {changes}"
+    action = f"UPDATE SET {changes}" if changes else "NOTHING"
+    return f"{_insert_sql(table, row_count, dialect)} ON CONFLICT ({key}) DO {action}"
 
 
 @cache
