@@ -1,26 +1,23 @@
 """Serving a data folder over HTTP, in the foreground or on a thread."""
 
-import gc
+import asyncio
 import ipaddress
 import secrets
 import signal
 import socket
 import ssl
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import uvicorn
 from prometheus_client import start_http_server
 from starlette.routing import Route
 
 from policy_service.api.app import GateApp
-from policy_service.api.pace import Acceptor
-from policy_service.api.shortcut import ShortcutProtocol
+from policy_service.api.transport.server import HttpServer, run_loop
 from policy_service.console.app import console_routes
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate import metrics
@@ -28,7 +25,7 @@ from policy_service.gate.startup import Clock, open_gate
 from policy_service.mcp.http import MCP_PATH, McpDoor
 from policy_service.settings import BRIEFLY, Listening, Settings
 
-_DRAIN_S = 10
+_STOPS = (b"/freeze", b"/revoke", b"/stop", b"/pause")
 _BACKLOG = 4096
 
 
@@ -58,7 +55,7 @@ def open_doors(listening: Listening, operator_key: str) -> Iterator[Doors]:
             yield Doors(listener, plain, serving)
 
 
-class Server(uvicorn.Server):
+class Server:
     """One process's gate. It opens its own doors, unless it is a worker and is given them."""
 
     def __init__(
@@ -75,60 +72,42 @@ class Server(uvicorn.Server):
         self._app.router.routes += console_routes()
         self._folder, self._listening, self._on_ready = folder, listening, on_ready
         self._settings, self._clock, self._given_doors = settings, clock, doors
-        config = uvicorn.Config(
-            self._app,
-            lifespan="off",
-            http=ShortcutProtocol,
-            ws="none",
-            log_config=None,
-            access_log=False,  # the ledger is the record
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
-            timeout_graceful_shutdown=_DRAIN_S,
-        )
-        config.load()
-        config.ssl = tls_context(listening)
-        super().__init__(config)
+        self._tls = tls_context(listening)
+        self.should_exit = False
 
     def run_until_signalled(self) -> None:
-        # Once it has shut down, uvicorn raises the signal again at the handler that it found.
         for ending in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, self.handle_exit)
+            signal.signal(ending, lambda *_: setattr(self, "should_exit", True))
         self.run()
 
-    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
-        # Signals are caught around the gate's life, not just the listener's, so that it closes.
-        with super().capture_signals(), ExitStack() as stack:
+    def run(self) -> None:
+        run_loop(self._serve())
+
+    async def _serve(self) -> None:
+        with ExitStack() as stack:
             given = self._given_doors
             operator_key = given.serving.operator_key if given else new_operator_key()
             async with open_gate(self._folder, operator_key, self._clock, self._settings) as gate:
                 self._app.gate = gate
-                self._doors = given or stack.enter_context(
-                    open_doors(self._listening, operator_key)
-                )
+                doors = given or stack.enter_context(open_doors(self._listening, operator_key))
                 if self._listening.metrics_port is not None:
                     stack.enter_context(_serving_metrics(self._listening))
-                await super().serve([])
+                listeners = [(doors.listener, self._tls)]
+                if doors.for_commands:
+                    listeners.append((doors.for_commands, None))
+                if given is None:
+                    self._folder.announce(doors.serving)
+                until = asyncio.Event()
+                watching = asyncio.create_task(self._set_on_exit(until))
+                server = HttpServer(self._app, listeners, lambda path: path.endswith(_STOPS))
+                await server.serve(until, partial(self._on_ready, doors.serving))
+                await watching
 
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+    async def _set_on_exit(self, until: asyncio.Event) -> None:
+        while not self.should_exit:
+            await asyncio.sleep(0.05)
         self._app.gate.order_watch.release()
-        await super().shutdown(sockets)
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        protocol = partial(ShortcutProtocol, self.config, self.server_state, self.lifespan.state)
-        doors: list[Any] = [Acceptor(self._doors.listener, protocol, self.config.ssl)]
-        if plain := self._doors.for_commands:
-            doors.append(Acceptor(plain, protocol, None))
-        self.servers += doors
-        if self._given_doors is None:
-            self._folder.announce(self._doors.serving)
-        self._on_ready(self._doors.serving)
+        until.set()
 
 
 def tls_context(listening: Listening) -> ssl.SSLContext | None:
@@ -143,20 +122,6 @@ def tls_context(listening: Listening) -> ssl.SSLContext | None:
             "unencrypted key, in PEM."
         ) from None
     return context
-
-
-def tune_for_serving() -> None:
-    """For a process that does nothing else, once it has started."""
-    # Requests make next to no cycles, and the default looks for them every few requests.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    if sys.platform != "win32":
-        import resource
-
-        # With the usual 1,024 files, a crowd of agents would leave no connection for a stop.
-        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from policy_service import logs
+from policy_service.api.transport.server import tune_for_serving
 from policy_service.folder import CannotStart, DataFolder, Serving
 from policy_service.gate.startup import prepared
 from policy_service.server import (
@@ -20,7 +21,6 @@ from policy_service.server import (
     new_operator_key,
     open_doors,
     tls_context,
-    tune_for_serving,
 )
 from policy_service.settings import Listening, Settings
 

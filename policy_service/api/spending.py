@@ -9,9 +9,10 @@ from starlette.types import Receive, Scope, Send
 from policy_service.api.incoming import bearer_key, parse_json, read_body
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
 from policy_service.api.routing import OperationRouter, Through, problems
-from policy_service.gate import budgets, spending
+from policy_service.gate import budgets, metrics, spending
 from policy_service.gate.access import Caller
 from policy_service.gate.service import GateService
+from policy_service.gate.waiting import overloaded
 from spendgate.errors import InvalidInput
 from spendgate.models import Budget, SpendCheck, SpendReply, SpendRequest
 from spendgate.models.fields import parse_field, validated
@@ -51,6 +52,9 @@ async def serve_authorize_spend(
     """The hot route, as plain ASGI: FastAPI's layers would cost more than the decision does."""
     headers = dict(scope["headers"])
     try:
+        if scope.get("held_too_long"):
+            metrics.OVERLOADED.inc()
+            raise overloaded()
         caller = await gate.authenticate(key_in(headers))
         spending.authorize_spend.permit(caller)
         reply = await ask(gate, caller, headers, await read_body(receive))

@@ -86,7 +86,8 @@ def serve(
     listening = Listening(host, port, tls_cert, tls_key, metrics_port)
 
     from policy_service import logs
-    from policy_service.server import Server, tune_for_serving
+    from policy_service.api.transport.server import tune_for_serving
+    from policy_service.server import Server
     from policy_service.workers import serve_with_workers
 
     logs.set_up()

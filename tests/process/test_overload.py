@@ -8,8 +8,8 @@ from tests.api.test_connections import written
 
 
 def test_a_crowd_gets_decisions_or_refusals_and_a_stop_gets_through(own_gate, monkeypatch):
-    monkeypatch.setattr("policy_service.api.pace.LONGEST_HOLD_S", -1)
-    monkeypatch.setattr("policy_service.api.pace._REQUESTS_A_TURN", 2)
+    monkeypatch.setattr("policy_service.api.transport.admission.LONGEST_HOLD_S", -1)
+    monkeypatch.setattr("policy_service.api.transport.admission.REQUESTS_A_TURN", 2)
     account = own_gate.first_account()
     agent = account.agent(daily_max_minor=10**6)
     agent.ask()
