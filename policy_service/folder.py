@@ -50,6 +50,9 @@ class DataFolder:
         self.given = given or Given()
         self.path = path.expanduser()
         self.database = self.path / "spendgate.db"
+        self.database_log = self.path / "spendgate.db-wal"
+        self.reserve = self.path / "reserve"
+        """It only takes up room, which a stop can have when the disk is full."""
         self.signing_key = self.path / "signing.key"
         self.next_signing_key = self.path / "signing.key.next"
         self.owner_key = self.path / "owner.key"
@@ -88,6 +91,22 @@ class DataFolder:
                 self._held, self._serving = lock, Path(lock.lock_file).with_suffix(".json")
                 self._serving.unlink(missing_ok=True)
                 return
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self.naming_faults():
+            self.open()
+        try:
+            yield
+        finally:
+            self.close()
+
+    @contextmanager
+    def naming_faults(self, *others: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, *others) as error:
+            raise CannotStart(f"Cannot use {self.path}: {error}") from None
 
     def announce(self, serving: Serving) -> None:
         write_secret(self._serving, json.dumps(asdict(serving)))

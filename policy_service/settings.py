@@ -11,6 +11,8 @@ class Settings:
     """Where alerts may go although it is not public, and over plain http too."""
     sends_alerts: bool = True
     """False for a gate that a command opens for a moment. Its alerts wait for the real one."""
+    keeps_house: bool = True
+    """False while a backup is restored, when the gate must write nothing of its own accord."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The operations, and the sequencer that puts them in order. Every door calls these."""
+"""The operations, by subject, and the engine that runs them. Every interface calls these."""

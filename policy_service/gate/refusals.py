@@ -1,4 +1,9 @@
-"""Why an operation was not carried out. Each door shows these in its own way."""
+"""Why an operation was not carried out. Each interface shows these in its own way."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 
 class Refusal(Exception):
@@ -10,6 +15,10 @@ class Refusal(Exception):
         super().__init__(message)
         self.code = code
         self.retry_after_s = retry_after_s
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # It crosses from the writer's process, and each subclass takes other arguments.
+        return type(self).__new__, (type(self), *self.args), self.__dict__
 
 
 class Malformed(Refusal):
@@ -46,7 +55,7 @@ class Unprocessable(Refusal):
     status = 422
 
 
-class TooManyDenials(Refusal):
+class TooMany(Refusal):
     status = 429
 
 
@@ -57,3 +66,22 @@ class Unavailable(Refusal):
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message, retry_after_s=1)
+
+
+def overloaded() -> Unavailable:
+    return Unavailable("overloaded", "The gate is overloaded and did nothing. Try again.")
+
+
+def not_confirmed() -> Unavailable:
+    return Unavailable("not_confirmed", "The gate could not confirm this request; its log says why.")
+
+
+@contextmanager
+def outliving_errors() -> Iterator[None]:
+    """For background work, which nothing would start again and which will be tried again."""
+    try:
+        yield
+    except Unavailable:
+        pass  # whoever raised it has logged why
+    except Exception:
+        logging.getLogger(__name__).exception("Background work failed")

@@ -1,104 +1,73 @@
-"""The gate: what every door holds. It authenticates callers and runs their operations."""
+"""The gate as every interface holds it. It authenticates callers and runs their operations."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable, Coroutine
+from typing import Any, NamedTuple, TypeVar
 
-from policy_service.folder import CannotStart
-from policy_service.gate import keys, metrics, operator, settlements, spending
-from policy_service.gate.access import (
-    Arguments,
-    Caller,
-    Lane,
-    Operation,
-    Result,
-    hash_secret,
-    itself,
-)
-from policy_service.gate.account import AccountView, Host
-from policy_service.gate.batches import Settler
-from policy_service.gate.callers import THE_OPERATOR, Callers, Lookup
-from policy_service.gate.courier import deliver_alerts
-from policy_service.gate.order_watch import OrderWatch
-from policy_service.gate.refusals import Conflict, NotFound, Refusal, Unavailable
-from policy_service.gate.sequencer import Sequencer
-from policy_service.gate.signer import Keyring
-from policy_service.settings import Settings
-from policy_service.store import accounts, sessions
-from policy_service.store import secrets as stored_secrets
-from policy_service.store.database import READ_CONNECTIONS, Database, UnusableDatabase
+from policy_service.folder import FIRST_ACCOUNT, CannotStart
+from policy_service.gate.access import ITSELF, THE_OPERATOR, Caller, hash_secret, itself
+from policy_service.gate.account import AccountView, AccountWriter, BacklogUnsaved, Host
+from policy_service.gate.engine.callers import Callers, Lookup
+from policy_service.gate.engine.client import WriterClient
+from policy_service.gate.engine.reader import Queue, Reader
+from policy_service.gate.operations import Arguments, Lane, Operation, Result, Subject
+from policy_service.gate.refusals import NotFound, Unavailable, UnknownKey
+from policy_service.store import accounts, secrets, sessions
+from policy_service.store.database import Database, UnusableDatabase
 from policy_service.store.transaction import Transaction, Values
-from spendgate.models import IssuedKey, KeySet, PublicKey, SpendReply, SpendRequest, StopReply
+from spendgate.models import KeySet, PublicKey
 
 logger = logging.getLogger(__name__)
 
-COLLECTABLE_WAIT_S = 0.05
+Part = TypeVar("Part")
+
 _READY_WAIT_S = 2
-_UNREADY_AFTER_FAILURE_S = 5
-_HOUSEKEEPING_INTERVAL_S = 60
-_ENDING_KEYS = {keys.revoke_key.name, keys.rotate_key.name, operator.replace_owner_key.name}
+_SCRUB_WAIT_S, _SCRUB_EVERY_S = 3, 0.02
+_QUEUES: dict[str, Queue] = {"gate": "urgent", "agent": "agents"}
+
+
+@Subject("Engine").write(Lane.CONTROL, ITSELF)
+def save_backlog(account: AccountWriter, size: int) -> bool:
+    """Whether the first `size` entries' backlog is saved. If not, this batch saves more of it."""
+    return account.hurry_backlog(size)
 
 
 class GateService:
     def __init__(
-        self,
-        database: Database,
-        keyring: Keyring,
-        operator_key: str,
-        settings: Settings,
-        clock: Callable[[], float] | None = None,
+        self, database: Database, host: Host, writer: WriterClient, operator_key: str
     ) -> None:
-        """Without a `clock`, it goes by the database's."""
-        self._database = database
-        self._keyring = keyring
-        self.settings = settings
-        self._host = Host(keyring, settings)
-        self.now_s: Callable[[Transaction], float] = (
-            (lambda _: clock()) if clock else database.now_s
-        )
-        self._settler = Settler(database, self._host, self.now_s)
-        self._sequencer = Sequencer(self._settler, shared=database.shared)
-        self.callers = Callers(operator_key, self._look_up_keys)
-        self._sessions = Lookup(self._look_up_sessions)
-        self.order_watch = OrderWatch(self)
-        metrics.WAITING.set_function(lambda: self._sequencer.waiting.decisions)
-        self._readers = ThreadPoolExecutor(READ_CONNECTIONS - 1, "reader")
-        # A thread apart, so that a stop never waits behind a queue of slow reads.
-        self._urgent_reader = ThreadPoolExecutor(1, "urgent-reader")
+        self.host, self.writer, self._database = host, writer, database
+        self._reader = Reader(database)
+        self.read = self._reader.read
+        self.callers = Callers(operator_key, Lookup(self._look_up_keys, writer))
+        self.authenticate = self.callers.holder_of
+        self._sessions = Lookup(self._look_up_sessions, writer)
+        self._parts: dict[object, Any] = {}
         self._readiness: asyncio.Task[None] | None = None
+        self.closing = asyncio.Event()
+        """It is set when requests that wait on purpose should be answered now."""
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        chores = [asyncio.create_task(self._keep_house())]
-        if self.settings.sends_alerts:
-            chores.append(asyncio.create_task(deliver_alerts(self)))
-        try:
-            yield
-        finally:
-            for chore in chores:
-                chore.cancel()
-            await asyncio.wait(chores)
-            await self.record_unsigned_denials()
-            await self._sequencer.close()
-            self._readers.shutdown()
-            self._urgent_reader.shutdown()
+    async def close(self) -> None:
+        await self.writer.channel.close()
+        self._reader.close()
 
-    def authenticate(self, secret: str) -> Coroutine[None, None, Caller]:
-        return self.callers.holder_of(secret)
+    def part(self, make: Callable[["GateService"], Part]) -> Part:
+        """This process's one instance of something that a feature keeps between requests."""
+        if make not in self._parts:
+            self._parts[make] = make(self)
+        part: Part = self._parts[make]
+        return part
 
     async def session_holder(self, secret: str) -> Caller:
         return await self._sessions.holder_of(hash_secret(secret))
 
     async def _look_up_sessions(self, hashes: list[bytes]) -> dict[bytes, Values]:
-        return await self.read(
-            lambda tx: sessions.holders(tx, hashes, int(self.now_s(tx))), urgent=True
-        )
+        return await self.read(lambda tx: sessions.holders(tx, hashes, self.host.wall_s(tx)), "urgent")
 
     async def _look_up_keys(self, hashes: list[bytes]) -> dict[bytes, Values]:
-        return await self.read(lambda tx: stored_secrets.live_keys(tx, hashes), urgent=True)
+        return await self.read(lambda tx: secrets.live_keys(tx, hashes), "urgent")
 
     async def run(
         self,
@@ -107,114 +76,58 @@ class GateService:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        operation.permit(caller)
-
-        def call(account: AccountView) -> Result:
-            return operation.function(account, *args, **kwargs)
-
-        if operation.lane is Lane.READ:
-            return await self.read(
-                lambda tx: call(self._view(tx, caller)), urgent=caller.role == "gate"
-            )
-        result: Result = await self._sequencer.submit(caller, operation.lane, call)
-        if operation.name in _ENDING_KEYS:
+        operation.permit(caller.role)
+        result: Result
+        try:
+            if operation.is_composed:
+                result = await operation.function(Context(self, caller), *args, **kwargs)
+            elif operation.lane is Lane.READ:
+                result = await self._view(caller, lambda v: operation.function(v, *args, **kwargs))
+            else:
+                if operation.lane is Lane.STOP and caller == THE_OPERATOR:
+                    caller = await self.operator_of(FIRST_ACCOUNT)
+                if kwargs:
+                    args = operation.signature.bind(None, *args, **kwargs).args[1:]  # type: ignore[assignment]
+                result = await self.writer.run(caller, operation, args)
+        except UnknownKey:
             self.callers.forget(caller.account_id)
+            raise
+        if operation.then is not None:
+            await operation.then(Context(self, caller), result)
         return result
 
-    async def stop(
-        self,
-        caller: Caller,
-        operation: Operation[Arguments, StopReply],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> StopReply:
-        """Run a freeze or a revocation, and say what it came too late for if that is quick."""
-        reply = await self.run(caller, operation, *args, **kwargs)
-        with suppress(TimeoutError, Refusal):
-            async with asyncio.timeout(COLLECTABLE_WAIT_S):
-                found = await self.run(caller, settlements.get_collectable, reply.credential_id)
-                reply.collectable = found.amounts
-        return reply
+    async def _view(self, caller: Caller, call: Callable[[AccountView], Result]) -> Result:
+        """A read that needs totals or indexes which are still unsaved has them saved first."""
+        needed_size: int | None = None
 
-    def authorize_spend(self, caller: Caller, request: SpendRequest) -> asyncio.Future[SpendReply]:
-        """Unlike `run`, it lets the sequencer look up a whole batch's idempotency keys at once."""
-        operation = spending.authorize_spend
-        operation.permit(caller)
-        asked = request.normalize()
-        retry_hash = spending.hash_retry(caller.credential_id, request.idempotency_key)
-        return self._sequencer.submit(
-            caller,
-            operation.lane,
-            lambda account: operation.function(account, request, asked, retry_hash),
-            retry_hash,
-        )
+        def query(tx: Transaction) -> Result:
+            head = accounts.head(tx, caller.account_id)
+            view = AccountView(tx, head, self.host, self.host.wall_s(tx), needed_size)
+            view.admit(caller)
+            return call(view)
 
-    async def create_account(self, caller: Caller, name: str) -> IssuedKey:
-        founder = caller._replace(account_id=operator.new_account_id())
-        return await self.run(founder, operator.create_account, name, None)
+        while True:
+            try:
+                return await self.read(query, _QUEUES.get(caller.role, "people"))
+            except BacklogUnsaved as unsaved:
+                needed_size = unsaved.size
+            await self.save_backlog(caller.account_id, needed_size)
 
-    async def on_account(self, caller: Caller, name: str) -> Caller:
+    async def save_backlog(self, account_id: int, size: int) -> None:
+        while not await self.run(itself(account_id), save_backlog, size):
+            pass
+
+    async def operator_of(self, name: str) -> Caller:
         """The operator, acting on the named account."""
         head = None
         if name.isprintable():
-            head = await self.read(lambda tx: accounts.head_named(tx, name))
+            head = await self.read(lambda tx: accounts.head_named(tx, name), "urgent")
         if head is None:
             raise NotFound(f"This gate has no account named {name!r}.")
-        return caller._replace(account_id=head.account_id)
-
-    async def rotate_signing_key(self, caller: Caller) -> KeySet:
-        await self._change_signing_key(caller, operator.hand_over_ledger)
-        return await self.key_set()
-
-    async def begin_after_restore(self) -> dict[str, list[IssuedKey]]:
-        """Returns the keys that replace each account's."""
-        return await self._change_signing_key(THE_OPERATOR, operator.restore_ledger)
-
-    async def finish_rotation(self) -> None:
-        """Each step of a rotation can be repeated, so one that was cut short is run again."""
-        if await self._is_rotating():
-            with suppress(Conflict):  # somebody else is at it
-                await self._change_signing_key(
-                    THE_OPERATOR, operator.hand_over_ledger, resuming=True
-                )
-
-    async def _is_rotating(self) -> bool:
-        return self._keyring.has_next_file or await self.read(stored_secrets.handover_unfinished)
-
-    async def _change_signing_key(
-        self, caller: Caller, hand_over: Operation[[str], Result], *, resuming: bool = False
-    ) -> dict[str, Result]:
-        hand_over.permit(caller)
-        with self._keyring.one_rotation():
-            makes_key = not resuming or self._keyring.has_next_file
-            if makes_key:
-                public_key = self._keyring.begin_rotation().public_key
-                if not resuming:
-                    await self._refuse_key_in_use(public_key)
-                await self.run(caller, operator.publish_signing_key, public_key)
-            else:
-                public_key = (await self.key_set()).keys[0].x
-            results = {
-                head.name: await self.run(
-                    caller._replace(account_id=head.account_id), hand_over, public_key
-                )
-                for head in await self.read(accounts.heads)
-            }
-            if makes_key:
-                self._keyring.end_rotation()
-        return results
-
-    async def _refuse_key_in_use(self, public_key: str) -> None:
-        """Or an operator whose key has leaked would be told that it was replaced."""
-        if public_key == (await self.key_set()).keys[0].x and not await self._is_rotating():
-            raise Conflict(
-                "no_next_key",
-                "The key in SPENDGATE_NEXT_SIGNING_KEY is in use already. Move it to "
-                "SPENDGATE_SIGNING_KEY, and put a new one in its place.",
-            )
+        return THE_OPERATOR._replace(account_id=head.account_id)
 
     async def key_set(self) -> KeySet:
-        published = await self.read(stored_secrets.signing_keys)
+        published = await self.read(secrets.signing_keys, "agents")
         return KeySet(keys=[PublicKey.of(key.public_key, key.handover) for key in published[::-1]])
 
     async def check_ready(self) -> None:
@@ -227,54 +140,49 @@ class GateService:
     async def _check_ready(self) -> None:
         def check(tx: Transaction) -> None:
             self._database.check_writable(tx)
-            self._keyring.signer(stored_secrets.signing_keys(tx)[-1].public_key)
+            self.host.keyring.signer(secrets.signing_keys(tx)[-1].public_key)
 
-        failed_s = self._settler.last_failure_s
         try:
-            # It lapses, or a replica that gets no traffic for being unready would stay so.
-            if failed_s is not None and time.monotonic() < failed_s + _UNREADY_AFTER_FAILURE_S:
-                raise UnusableDatabase("Its last transaction failed.")
             async with asyncio.timeout(_READY_WAIT_S):
-                await self.read(check, urgent=True)
-        except (TimeoutError, UnusableDatabase, CannotStart) as error:
-            logger.warning("Not ready: %s", str(error) or "the database does not answer")
+                status = await self.writer.status()
+                if status.disk_full or status.failed_lately:
+                    raise UnusableDatabase(
+                        "Its disk is full." if status.disk_full else "Its last transaction failed."
+                    )
+                await self.read(check, "urgent")
+        except (TimeoutError, CannotStart) as error:
+            logger.warning("Not ready: %s", str(error) or "the writer or database does not answer")
+            raise Unavailable("not_ready", "The gate cannot decide now; its log says why.") from None
+
+
+class Context(NamedTuple):
+    """The gate, as one caller reaches it."""
+
+    gate: GateService
+    caller: Caller
+
+    def run(
+        self,
+        operation: Operation[Arguments, Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Coroutine[Any, Any, Result]:
+        return self.gate.run(self.caller, operation, *args, **kwargs)
+
+
+async def forget_keys(context: Context, _: object) -> None:
+    """For an operation that ends keys, so that this process refuses them before it reads a body."""
+    context.gate.callers.forget(context.caller.account_id)
+
+
+async def await_scrub(context: Context, _: object) -> None:
+    """For an operation that erases text, so that success means that no file holds it."""
+    deadline_s = time.monotonic() + _SCRUB_WAIT_S
+    while (await context.gate.writer.status()).holds_erased_text:
+        if time.monotonic() > deadline_s:
             raise Unavailable(
-                "not_ready", "The gate cannot decide now; its log says why."
-            ) from None
-
-    async def record_unsigned_denials(self) -> None:
-        try:
-            if await self._is_rotating():
-                return  # the old key may be long retired, so they wait for the new one
-            for account_id in await self.read(accounts.with_unsigned_denials):
-                await self.run(itself(account_id), spending.record_unsigned_denials)
-        except Unavailable:
-            logger.warning("The counts of unsigned denials will be recorded later")
-
-    async def _keep_house(self) -> None:
-        while True:
-            await self.record_unsigned_denials()
-            await asyncio.sleep(_HOUSEKEEPING_INTERVAL_S)
-            with suppress(Unavailable):
-                await self.finish_rotation()
-
-    def _view(self, tx: Transaction, caller: Caller) -> AccountView:
-        head = accounts.head(tx, caller.account_id)
-        view = AccountView(tx, head, self._host, int(self.now_s(tx)))
-        view.admit(caller)
-        return view
-
-    async def read(self, query: Callable[[Transaction], Result], *, urgent: bool = False) -> Result:
-        def in_thread() -> Result:
-            with self._database.read() as tx:
-                return query(tx)
-
-        try:
-            return await asyncio.get_running_loop().run_in_executor(
-                self._urgent_reader if urgent else self._readers, in_thread
+                "erasure_pending",
+                "The text is erased, but a long read, such as a backup, keeps a copy on the disk. "
+                "The gate removes that copy when the read ends.",
             )
-        except self._database.errors:
-            logger.exception("A read failed")
-            raise Unavailable(
-                "database_unavailable", "The gate cannot read its database; its log says why."
-            ) from None
+        await asyncio.sleep(_SCRUB_EVERY_S)

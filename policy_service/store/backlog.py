@@ -84,6 +84,12 @@ class Backlog:
         """The decisions with this hash that may not be in the index yet."""
         return self._by_retry_in_sweep.get(retry_hash, ()) + self._by_retry.get(retry_hash, ())
 
+    def forget(self, scope: str) -> None:
+        """Delete a series, unless some of it is unsaved."""
+        if scope not in self.totals.changed:
+            del self.totals[scope]
+            totals.forget(self._tx(), self._account_id, scope)
+
     @property
     def is_sweeping(self) -> bool:
         return self._sweep is not None

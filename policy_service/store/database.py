@@ -28,8 +28,12 @@ class StillLocked(Exception):
 class Database(ABC):
     errors: type[Exception]
     """What its driver raises."""
+    outages: type[Exception]
+    """Of those, the errors that are the database's fault and not a statement's."""
     shared: bool
     """Whether other processes write to it too."""
+    log_bytes = 0
+    """How far its write-ahead log usually grows, if that is on this machine's disk."""
     name: str
     """For messages. It holds no password."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import (
     FunctionElement,
@@ -17,10 +17,11 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 
+from policy_service.rules.entries import Entry
 from policy_service.rules.outcomes import Outcome
 from policy_service.store.tables import CredentialIndexRow, EntryRow, RetryIndexRow, table_of
 from policy_service.store.transaction import Transaction, Values, among, padded
-from spendgate.money import MICROS_PER_MAJOR
+from spendgate.money import MICROS_PER_MAJOR, read_micros
 
 _entries = table_of(EntryRow)
 _by_credential = table_of(CredentialIndexRow)
@@ -56,6 +57,19 @@ class StoredEntry(NamedTuple):
     def outcome(self) -> Outcome:
         paid = self.settled_seq is not None and self.open_until_s is None
         return Outcome(self.released_micros, self.settled_seq, paid)
+
+
+def columns_of(entry: Entry) -> tuple[str, str | None, int | None, int | None]:
+    """The `topic`, `credential_id`, `micros` and `open_until_s` that a new entry gets."""
+    if entry["kind"] == "lease_granted":
+        return entry["kind"], entry["credential_id"], read_micros(entry["amount"]), None
+    if entry["kind"] != "decision":
+        return entry["kind"], cast(str | None, entry.get("credential_id")), None, None
+    if entry["decision"] == "deny":
+        return "deny", entry["credential_id"], None, None
+    # A payment may be signed until the allow expires, and collected for its validity after.
+    open_until_s = entry["exp"] + ((entry["x402"]["valid_for_s"] or 0) if "x402" in entry else 0)
+    return "allow", entry["credential_id"], read_micros(entry["amount"] or "0"), open_until_s
 
 
 def append(tx: Transaction, entries: Sequence[StoredEntry]) -> None:
@@ -148,7 +162,7 @@ def _retries_query(count: int) -> Select[Any]:
 def with_retry_hashes(tx: Transaction, retry_hashes: Collection[int]) -> list[Values]:
     """The hash, account and `seq` of each indexed decision that has one of these hashes."""
     values = padded(retry_hashes)
-    return tx.rows(_retries_query(len(values)), **values)
+    return tx.rows(_retries_query(len(values)), **values) if values else []
 
 
 # Credential ids are unique across accounts, and the caller has found this one in its own.

@@ -66,7 +66,7 @@ _FITNESS = """
 
 
 class Postgres(Database):
-    errors = psycopg.Error
+    errors, outages = psycopg.Error, psycopg.OperationalError
     shared = True
 
     def __init__(self, url: str) -> None:

@@ -104,7 +104,7 @@ def _with_ids_query(length: int) -> Select[Any]:
 
 def with_ids(tx: Transaction, account_id: int, run_ids: Collection[str]) -> list[StoredRun]:
     values = padded(run_ids)
-    rows = tx.rows(_with_ids_query(len(values)), **values)
+    rows = tx.rows(_with_ids_query(len(values)), **values) if values else []
     return [_run(row) for row in rows if row[0] == account_id]
 
 

@@ -49,7 +49,7 @@ class Sqlite(Database):
     when two do. So a write holds every lock there is.
     """
 
-    errors = sqlite3.Error
+    errors, outages = sqlite3.Error, sqlite3.OperationalError
     shared = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
@@ -67,7 +67,7 @@ class Sqlite(Database):
             url, ("query_only = ON",), "BEGIN", connections=READ_CONNECTIONS
         )
         self._kept_writer: PoolProxiedConnection | None = None
-        self.name = str(path)
+        self.name, self.log_bytes = str(path), log_pages * (_PAGE_BYTES + 24)
         self._log_holds_erased_text = True  # a crash may have come before the last scrub
 
     def migrate(self) -> None:

@@ -1,0 +1,1 @@
+"""Administration: credentials, keys, policies, stops and accounts."""

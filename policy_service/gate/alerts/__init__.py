@@ -1,0 +1,1 @@
+"""Alerts: which events raise them, where they go, and their delivery."""

@@ -1,0 +1,1 @@
+"""The machinery that runs operations: the writer's queue and batches, and the way to them."""

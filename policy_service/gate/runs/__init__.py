@@ -1,0 +1,1 @@
+"""Runs: their reports, their orders and their model costs."""

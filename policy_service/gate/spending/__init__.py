@@ -1,0 +1,1 @@
+"""Purchases: deciding them, and what becomes of them."""

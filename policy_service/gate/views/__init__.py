@@ -1,0 +1,1 @@
+"""Views of the ledger and its totals."""
