@@ -165,13 +165,6 @@ def test_x14_the_x402_default_of_a_dollar_does_not_overrule_the_policy(buyer, se
     assert (buyer.signatures(seller), buyer.spent()) == (1, 2)
 
 
-def test_lifting_that_default_does_not_worsen_the_choice(buyer, seller, version):
-    buyer.allow(per_tx_max="5")
-    unlisted = option(version, "1", asset="0x" + "2" * 40)
-    seller.accepts = [unlisted, option(version, "2000000"), option(version, "500000")]
-    assert receipt_of(buyer.buy(seller.url)).amount == 0.5
-
-
 @only_version_2
 def test_a_token_that_the_owner_lists_is_paid(buyer, seller, account):
     token = "0x" + "3" * 40

@@ -1,16 +1,17 @@
 """Making an x402 client ask the gate, and leave the limits to it."""
 
+from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 
 from x402 import x402Client, x402ClientSync
-from x402.client_base import RequirementsView
+from x402.client_base import RequirementsView, SpendControls
 from x402.http import x402HTTPClient, x402HTTPClientSync
 from x402.http.clients.httpx import x402AsyncTransport
 from x402.http.clients.requests import x402HTTPAdapter
 from x402.mechanisms.evm.exact import register_exact_evm_client
 from x402.mechanisms.evm.upto.client import UptoEvmScheme
-from x402.schemas import find_schemes_by_network
 
 from spendgate import InvalidInput
 from spendgate.x402._purchase import Witness, authorize, authorize_async
@@ -40,49 +41,31 @@ def enlist(paying: x402AsyncTransport | x402HTTPAdapter) -> None:
     if isinstance(http_client, Witness):
         return
     payer = http_client._client
-    _take_charge(payer)
-    # Again at each 402, since its owner may go on adding hooks and limits.
-    witness: Any = Witness(http_client, partial(_take_charge, payer))
+    for method in ("_select_requirements_v1", "_select_requirements_v2"):
+        setattr(payer, method, partial(_select, payer, method))
+    _ask_gate_last(payer)
+    # Again at each 402, since its owner may go on adding hooks.
+    witness: Any = Witness(http_client, partial(_ask_gate_last, payer))
     paying._http_client = witness
 
 
-def _take_charge(payer: Payer) -> None:
+def _ask_gate_last(payer: Payer) -> None:
     # Last, so that it judges what other hooks have changed and counts nothing that they abort.
     ours: Any = authorize_async if isinstance(payer, x402Client) else authorize
     hooks: list[Any] = payer._before_payment_creation_hooks
     if hooks[-1:] != [ours]:
         payer._before_payment_creation_hooks = [hook for hook in hooks if hook != ours] + [ours]
-    _lift_default_limits(payer)
 
 
-def _lift_default_limits(payer: Payer) -> None:
-    """Drop x402's $1 limit and list of assets, but nothing that the client's owner chose."""
-    if payer._spend_controls is False:
-        return
-    controls = payer._spend_controls.copy()
+def _select(payer: Payer, method: str, options: list[RequirementsView]) -> Any:
+    """The client chooses as it would unguarded. Only if it takes nothing are defaults lifted."""
+    select, own = getattr(type(payer), method), payer._spend_controls
     # A chosen dollar limit covers only default assets, so to admit others would get round it.
-    if controls.setdefault("max_amount_per_payment", False) is False:
-        controls.setdefault("allowed_assets", True)
-    payer.set_spend_controls(controls)
-    if not any(isinstance(policy, _UsualFirst) for policy in payer._policies):
-        payer._policies = [_UsualFirst(payer), *payer._policies]
-
-
-class _UsualFirst:
-    """Options within x402's default limits go first, so lifting them never worsens the choice."""
-
-    def __init__(self, payer: Payer) -> None:
-        self._schemes: dict[int, Any] = {1: payer._schemes_v1, 2: payer._schemes}
-
-    def __call__(self, version: int, options: list[RequirementsView]) -> list[RequirementsView]:
-        return sorted(options, key=partial(self._unusual, version))
-
-    def _unusual(self, version: int, option: RequirementsView) -> tuple[bool, bool]:
-        """Whether the asset is not a default one, and whether the price is over $1."""
-        schemes = find_schemes_by_network(self._schemes[version], option.network) or {}
-        find_asset = getattr(schemes.get(option.scheme), "find_default_asset", None)
-        asset = find_asset and find_asset(option.asset, option.network)
-        if not asset:
-            return True, True
-        amount = option.get_amount()
-        return False, not amount.isdecimal() or int(amount) > 10 ** asset["decimals"]
+    if own is False or own.get("max_amount_per_payment", False) is not False:
+        return select(payer, options)
+    any_price: SpendControls = {**own, "max_amount_per_payment": False}
+    for controls in (own, any_price):
+        with suppress(Exception):  # a user's selector may raise anything when it finds no option
+            if chosen := select(copy(payer).set_spend_controls(controls), options):
+                return chosen
+    return select(copy(payer).set_spend_controls({"allowed_assets": True, **any_price}), options)

@@ -3,6 +3,7 @@
 import type { PaymentPayload, PaymentRequired, x402Client } from "@x402/fetch";
 import { InvalidInput } from "../errors.js";
 import type { X402Offer } from "../wire.js";
+import { liftDefaultLimits } from "./limits.js";
 
 // Registered symbols, so that two copies of this package still ask once for a signature.
 const GUARDED = Symbol.for("spendgate.guarded");
@@ -27,9 +28,9 @@ export function judgedBy(judge: Judge, challenge: PaymentRequired): Challenge {
 
 /** From now on `client` signs only what a judge has authorized. A second call changes nothing. */
 export function installHooks(client: x402Client): void {
-  liftDefaultLimits(client);
   if (GUARDED in client) return;
   Object.defineProperty(client, GUARDED, { value: true });
+  liftDefaultLimits(client);
   client.onBeforePaymentCreation(async ({ paymentRequired, selectedRequirements }) => {
     delete paymentRequired.extensions?.[UNLIMITED_APPROVAL];
     // Frozen, so that no later hook can change the terms between the allow and the signature.
@@ -50,14 +51,3 @@ function judgeOf(challenge: Challenge): Judge {
   const mend = "is guarded, and cannot tell which URL asked for payment; pay through guardedFetch";
   throw new InvalidInput(["client", mend]);
 }
-
-/** The policy replaces the built-in $1 limit and asset filter. Limits that the user set stay. */
-function liftDefaultLimits(client: x402Client): void {
-  // The client has no getter for them.
-  const chosen: object | false | undefined = Reflect.get(client, "spendControls");
-  if (chosen === false) return;
-  const { maxAmountPerPayment = false, allowedAssets = true } = { ...chosen } as Controls;
-  client.setSpendControls({ ...chosen, maxAmountPerPayment, allowedAssets });
-}
-
-type Controls = Exclude<Parameters<x402Client["setSpendControls"]>[0], false>;
