@@ -58,7 +58,7 @@ def test_a_deadline():
 @pytest.mark.parametrize(
     ("limit", "value"),
     [
-        ("max_repeats", 1),
+        ("max_repeats", 0),
         ("max_turns", "5"),
         ("max_turns", True),
         ("max_same_errors", 0),

@@ -8,6 +8,7 @@ import anthropic
 import openai
 import pytest
 
+from spendgate import AgentCancelled, LoopGuard
 from spendgate_supervisor.gateway.calls import read_call
 from tests.cli.running import invoke
 from tests.supervisor.supervised import HELLO
@@ -166,6 +167,20 @@ def test_a_repeat_too_many_never_reaches_the_agent(supervised, provider):
     run.finish()
     assert [call["repeats"] for call in run.logged("tool_call")] == [1, 1, 1, 2, 3]
     assert run.logged("model_call")[-1]["input_tokens"] == 53
+
+
+@pytest.mark.parametrize("most", [1, 3])
+def test_the_supervisor_and_a_loop_guard_trip_at_the_same_repeat(supervised, provider, most):
+    run, guard = supervised("--max-repeats", most, *BLOCK), LoopGuard(max_repeats=most)
+    provider.answer = chat(tool=("look", "{}"))
+    for _ in range(most):
+        run.chat()
+        guard.tool_call("look", "{}")
+    with pytest.raises(openai.APIError, match="in a row"):
+        run.chat()
+    with pytest.raises(AgentCancelled, match="guard_max_repeats"):
+        guard.tool_call("look", "{}")
+    run.finish()
 
 
 @pytest.mark.parametrize("framework", ["openai_agents", "langgraph"])

@@ -20,14 +20,14 @@ class LoopGuard:
     def __init__(
         self,
         *,
-        max_repeats: int | None = 3,
+        max_repeats: int | None = 2,
         max_same_errors: int | None = 2,
         max_turns: int | None = 50,
         max_runtime_s: float | None = None,
     ) -> None:
-        self._max_repeats = _count("max_repeats", max_repeats, least=2)
-        self._max_same_errors = _count("max_same_errors", max_same_errors, least=1)
-        self._max_turns = _count("max_turns", max_turns, least=1)
+        self._max_repeats = _count("max_repeats", max_repeats)
+        self._max_same_errors = _count("max_same_errors", max_same_errors)
+        self._max_turns = _count("max_turns", max_turns)
         if max_runtime_s is not None and not (
             type(max_runtime_s) in (int, float) and max_runtime_s > 0
         ):
@@ -58,7 +58,7 @@ class LoopGuard:
         with self._lock:
             self._repeats = self._repeats + 1 if call == self._last_call else 1
             self._last_call = call
-            if self._repeats >= self._max_repeats:
+            if self._repeats > self._max_repeats:
                 words = f"The agent asked for the same {name!r} call {self._repeats} times running."
                 self._trip("guard_max_repeats", words)
             self.check()
@@ -109,9 +109,9 @@ class LoopGuard:
         self._stop = self._stop or AgentCancelled(code, words)
 
 
-def _count(field: str, limit: int | None, *, least: int) -> float:
+def _count(field: str, limit: int | None) -> float:
     if limit is None:
         return math.inf
-    if type(limit) is not int or limit < least:
-        raise InvalidInput((field, f"must be a whole number, {least} or more, or None"))
+    if type(limit) is not int or limit < 1:
+        raise InvalidInput((field, "must be a whole number, 1 or more, or None"))
     return limit

@@ -6,7 +6,7 @@ import { currentRun } from "./run.js";
 
 /** null lifts a limit. */
 export interface LoopLimits {
-  /** This many identical tool calls in a row trip it, before the last is made. Default: 3. */
+  /** This many identical tool calls in a row may be made. One more trips it. Default: 2. */
   maxRepeats?: number | null;
   /** This many of one error from one tool, with no success between. Default: 2. */
   maxSameErrors?: number | null;
@@ -33,13 +33,13 @@ export class LoopGuard {
   #lastRun = currentRun();
 
   constructor(limits: LoopLimits = {}) {
-    const { maxRepeats = 3, maxSameErrors = 2, maxTurns = 50, maxRuntimeMs, ...unknown } = limits;
+    const { maxRepeats = 2, maxSameErrors = 2, maxTurns = 50, maxRuntimeMs, ...unknown } = limits;
     refuseUnknown(unknown);
     this.#limits = {
-      maxRepeats: count("maxRepeats", maxRepeats, 2),
-      maxSameErrors: count("maxSameErrors", maxSameErrors, 1),
-      maxTurns: count("maxTurns", maxTurns, 1),
-      maxRuntimeMs: count("maxRuntimeMs", maxRuntimeMs ?? null, 1),
+      maxRepeats: count("maxRepeats", maxRepeats),
+      maxSameErrors: count("maxSameErrors", maxSameErrors),
+      maxTurns: count("maxTurns", maxTurns),
+      maxRuntimeMs: count("maxRuntimeMs", maxRuntimeMs ?? null),
     };
   }
 
@@ -56,7 +56,7 @@ export class LoopGuard {
     const call = inspect([name, parsedIfJson(input)], IN_FULL);
     this.#repeats = call === this.#lastCall ? this.#repeats + 1 : 1;
     this.#lastCall = call;
-    if (this.#repeats >= this.#limits.maxRepeats) {
+    if (this.#repeats > this.#limits.maxRepeats) {
       const words = `The agent asked for the same ${inspect(name)} call ${this.#repeats} times running.`;
       this.#trip("guard_max_repeats", words);
     }
@@ -98,10 +98,10 @@ export class LoopGuard {
   }
 }
 
-function count(field: string, limit: number | null, least: number): number {
+function count(field: string, limit: number | null): number {
   if (limit === null) return Infinity;
-  if (Number.isInteger(limit) && limit >= least) return limit;
-  throw new InvalidInput([field, `must be a whole number, ${least} or more, or null`]);
+  if (Number.isInteger(limit) && limit >= 1) return limit;
+  throw new InvalidInput([field, "must be a whole number, 1 or more, or null"]);
 }
 
 function parsedIfJson(input: unknown): unknown {

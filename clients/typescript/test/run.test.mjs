@@ -107,6 +107,14 @@ test("the third identical call in a row trips a guard for good", () => {
   assert.throws(() => guard.turn(), cancelled("guard_max_repeats"));
 });
 
+test("maxRepeats lets that many identical calls through", () => {
+  for (const maxRepeats of [1, 3]) {
+    const guard = new LoopGuard({ maxRepeats });
+    for (let call = 0; call < maxRepeats; call++) guard.toolCall("search");
+    assert.throws(() => guard.toolCall("search"), cancelled("guard_max_repeats"));
+  }
+});
+
 test("the same error twice, a turn cap and a deadline each trip a guard", async () => {
   const guard = new LoopGuard();
   guard.toolFailed("search", new Error("down"));
@@ -127,7 +135,7 @@ test("the same error twice, a turn cap and a deadline each trip a guard", async 
 });
 
 test("a bad limit, option or label is refused by name", async () => {
-  for (const limits of [{ maxTurn: 5 }, { maxTurns: "5" }, { maxRepeats: 1 }, { maxTurns: NaN }]) {
+  for (const limits of [{ maxTurn: 5 }, { maxTurns: "5" }, { maxRepeats: 0 }, { maxTurns: NaN }]) {
     assert.throws(() => new LoopGuard(limits), new RegExp(`InvalidInput: ${Object.keys(limits)}`));
   }
   const { gate } = await server.agent();
