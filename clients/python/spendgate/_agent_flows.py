@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Generic, cast
 
 import httpx2
 
@@ -13,6 +13,7 @@ from spendgate import jws
 from spendgate._connection import (
     DEFAULT_RETRIES,
     DEFAULT_TIMEOUT_S,
+    Client,
     Connection,
     Flow,
     Pause,
@@ -40,8 +41,6 @@ from spendgate.trust import TrustedKeys
 
 _FIRST_LOOK_S, _SLOWEST_LOOK_S = 0.1, 2.0
 
-Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
-
 
 class AgentFlows(Generic[Client]):
     _client_class: type[Client]
@@ -67,12 +66,17 @@ class AgentFlows(Generic[Client]):
         `approval_wait_s` is how long a purchase that needs approval waits for an owner's answer.
         `timeout_s` limits each attempt as a whole, and `retries` more follow a transport fault.
         """
+        if transport is not None and self._client_class is httpx2.AsyncClient:
+            from spendgate._blocking import BlockingTransport  # it loads asyncio
+
+            transport = BlockingTransport(cast(httpx2.AsyncBaseTransport, transport))
         self._gate = Connection(
             url,
             key_from(key, "SPENDGATE_AGENT_KEY"),
             timeout_s=timeout_s,
             retries=retries,
             allow_http=allow_http,
+            transport=cast(httpx2.BaseTransport | None, transport),
         )
         if not (isinstance(approval_wait_s, int | float) and 0 <= approval_wait_s < math.inf):
             raise InvalidInput(("approval_wait_s", "must be a finite number, zero or more"))
@@ -86,8 +90,7 @@ class AgentFlows(Generic[Client]):
             self._keys = TrustedKeys([pin])
         journal = journal or os.environ.get("SPENDGATE_JOURNAL")
         self._journal = Journal(journal) if journal else None
-        options: dict[str, Any] = {**self._gate.client_options, "transport": transport}
-        self._client: Client = self._client_class(**options)
+        self._client: Client = self._gate.new_client(self._client_class)
 
     def _authorize_spend(self, **fields: object) -> Flow[Receipt]:
         give_up_s = time.monotonic() + self._approval_wait_s

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 
 from spendgate import hosts
 from spendgate._deadline import send, send_async
+from spendgate._transport import SharedTransport
 from spendgate.errors import GateUnavailable, InvalidInput, RequestRefused
 from spendgate.models import PROBLEM_MEDIA_TYPE, Problem
 from spendgate.models.fields import parse_field
@@ -28,6 +29,7 @@ _LONGEST_PAUSE_S = 2.0
 
 Result = TypeVar("Result")
 Model = TypeVar("Model", bound=BaseModel)
+Client = TypeVar("Client", httpx2.Client, httpx2.AsyncClient)
 
 
 class Pause(NamedTuple):
@@ -41,7 +43,14 @@ class Connection:
     """A gate's address and the key to show it. It does no I/O itself."""
 
     def __init__(
-        self, url: str | None, key: str, *, timeout_s: float, retries: int, allow_http: bool
+        self,
+        url: str | None,
+        key: str,
+        *,
+        timeout_s: float,
+        retries: int,
+        allow_http: bool,
+        transport: httpx2.BaseTransport | None = None,
     ) -> None:
         self.url = (url or os.environ.get("SPENDGATE_URL") or DEFAULT_URL).strip().rstrip("/")
         target = parse_field("SPENDGATE_URL", hosts.parse_url, self.url)
@@ -61,12 +70,17 @@ class Connection:
         self._retries, self._timeout_s = retries, timeout_s
         self._headers = {"authorization": f"Bearer {key}", "content-type": "application/json"}
         self._timeout = httpx2.Timeout(timeout_s).as_dict()
-        self.client_options: dict[str, Any] = {
+        self._transport = None if transport is None else SharedTransport(transport)
+        self._client_options: dict[str, Any] = {
             # A proxy named in the environment must not see a key that is meant for this machine.
             "trust_env": not local or target.scheme == "https",
             # Loading the certificate store takes 40 ms, and plain http has no use for it.
             "verify": target.scheme == "https",
         }
+
+    def new_client(self, kind: type[Client]) -> Client:
+        """Every client for this gate is made here, so that none misses the user's transport."""
+        return kind(**self._client_options, transport=self._transport and self._transport.share())
 
     def call(
         self,

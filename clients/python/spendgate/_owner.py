@@ -82,9 +82,14 @@ class Owner:
     ) -> None:
         key = key_from(key, *KEY_VARIABLES)
         self._gate = Connection(
-            url, key, timeout_s=timeout_s, retries=retries, allow_http=allow_http
+            url,
+            key,
+            timeout_s=timeout_s,
+            retries=retries,
+            allow_http=allow_http,
+            transport=transport,
         )
-        self._client = httpx2.Client(**self._gate.client_options, transport=transport)
+        self._client = self._gate.new_client(httpx2.Client)
         self.url = self._gate.url
 
     def account(self) -> Account:

@@ -115,7 +115,7 @@ class AsyncRun(BaseRun):
 
     async def __aenter__(self) -> Self:
         await run_async(self._state.start(), self._client)
-        self._blocking_client = httpx2.Client(**self._gate.client_options)
+        self._blocking_client = self._gate.new_client(httpx2.Client)
         self._begin()
         return self
 

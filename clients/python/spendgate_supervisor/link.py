@@ -41,10 +41,10 @@ class Link:
     def __init__(self, gate: Connection, control: Control, label: str, remote: bool) -> None:
         """Records the run, or raises."""
         self.gate, self._control = gate, control
-        with httpx2.Client(**gate.client_options) as client:
+        with gate.new_client(httpx2.Client) as client:
             orders = run(_run_calls.start(gate, label, remote_control=remote), client)
         self.run_id = orders.run_id
-        self._client = httpx2.AsyncClient(**gate.client_options)
+        self._client = gate.new_client(httpx2.AsyncClient)
         self._obey(orders, time.monotonic())
 
     async def ask(self, flow: Flow[Result]) -> Result:

@@ -18,14 +18,14 @@ _log = logging.getLogger("spendgate.x402")
 
 
 class Reporter:
-    """Its threads and connections are its own, so a report outlives a closed `Gate` or event loop.
+    """Its threads and client are its own, so a report outlives a closed `Gate` or event loop.
 
     Python finishes an executor's work before it exits.
     """
 
     def __init__(self, gate: Gate | AsyncGate) -> None:
         self._gate = gate
-        self._client = httpx2.Client(**gate._gate.client_options)
+        self._client = gate._gate.new_client(httpx2.Client)
         self._threads = ThreadPoolExecutor(_THREADS, "spendgate-settlements")
 
     def report(self, receipt: Receipt, header: str) -> None:
