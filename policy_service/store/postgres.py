@@ -5,10 +5,12 @@ behind PgBouncer in transaction mode.
 """
 
 import logging
+import os
 import re
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import psycopg
@@ -77,6 +79,14 @@ class Postgres(Database):
                 "The database's URL must be like postgresql://user:password@host:5432/name, with "
                 "any special characters percent-encoded."
             ) from None
+        try:
+            Path("~/.postgresql/postgresql.crt").expanduser().stat()
+        except PermissionError:
+            # libpq would give up on TLS, though it accepts a client certificate that is absent.
+            # The variable ranks below the URL and a service file, so a named one is still used.
+            os.environ.setdefault("PGSSLCERT", f"{os.devnull}/absent")
+        except (OSError, RuntimeError):  # there is no such file, or no home
+            pass
         self._options: dict[str, Any] = _DEFAULTS | given
         public = {name: value for name, value in given.items() if "password" not in name}
         self.name = make_conninfo("", **public)
