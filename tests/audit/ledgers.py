@@ -43,6 +43,24 @@ class Ledger:
         trusted = TrustedKeys.of(owner.key_set())
         return cls(list(owner.entries()), owner.checkpoint(), signer_of(account.gate), trusted)
 
+    @classmethod
+    def signed(cls, every):
+        """A ledger of these claims, with new signing keys wherever they name one."""
+        signer, frontier, entries = stranger(), Frontier(), []
+        trusted, origin = TrustedKeys([signer.key.verify_key]), None
+        for claims in every:
+            successor = signer
+            if "public_key" in claims:
+                successor = stranger() if entries else signer
+                claims = claims | {"public_key": successor.public_key}
+            if "checkpoint" in claims:
+                note = Checkpoint(origin, len(entries), frontier.root()).sign(signer.key)
+                claims = claims | {"checkpoint": note}
+            entries.append(signer.sign(claims).decode())
+            frontier.append(leaf_hash(entries[-1].encode()))
+            signer, origin = successor, claims["iss"]
+        return cls([], "", signer, trusted).sealed(entries)
+
     def __len__(self):
         return len(self.entries)
 
