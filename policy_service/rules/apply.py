@@ -43,7 +43,7 @@ def apply(state: AccountState, entry: entries.Entry) -> Sequence[Posting]:
     """Returns what the entry posted to the totals."""
     seq, iat_s, before_s = entry["seq"], entry["iat"], state.time_s
     if entry["kind"] == "clock_adjusted":
-        state.clock = state.clock.adjusted(entry["offset_s"], before_s)
+        state.clock = state.clock.adjusted(entry["offset_s"], iat_s + entry["offset_s"])
     if seq != state.size or iat_s + state.clock.offset_s < before_s:
         raise ValueError(f"entry {seq} at {iat_s} does not follow {state.size} at {state.iat_s}")
     state.size, state.iat_s, kind = seq + 1, iat_s, KINDS[entry["kind"]]

@@ -3,7 +3,7 @@
 It is an entry's `iat` plus an offset, which starts at zero. When the clock is set back, the offset
 grows by as much, so ledger time runs on from where it was. If the clock later leaps to where an
 earlier offset fits again, the step back was the mistake. That offset then returns, so the leap ages
-nothing.
+nothing. Nor does a leap that undoes over nine tenths of a step.
 """
 
 from typing import NamedTuple
@@ -46,13 +46,22 @@ class Clock:
         lag_s = last_ledger_s - wall_s
         if lag_s <= TOLERATED_LAG_S:
             return 0
-        fitting = (step.offset_s for step in self.steps if lag_s - step.offset_s <= TOLERATED_LAG_S)
-        return next(fitting, lag_s)
+        earlier_s = 0
+        for offset_s, _ in self.steps:
+            if lag_s - offset_s <= TOLERATED_LAG_S:
+                # A clock that ran fast before its step back is corrected to a little short of
+                # where it was. To keep the step's offset then would age everything by the step.
+                nearly_undone = lag_s - earlier_s < (offset_s - earlier_s) // 10
+                return lag_s if nearly_undone else offset_s
+            earlier_s = offset_s
+        return lag_s
 
-    def adjusted(self, offset_s: int, last_ledger_s: int) -> "Clock":
-        if offset_s > self.offset_s:
-            return Clock((*self.steps, StepBack(offset_s, last_ledger_s))[-_MOST_STEPS:])
-        return Clock(tuple(step for step in self.steps if step.offset_s <= offset_s))
+    def adjusted(self, offset_s: int, ledger_s: int) -> "Clock":
+        """The clock once it has taken `offset_s`, at the ledger time `ledger_s`."""
+        kept = Clock(tuple(step for step in self.steps if step.offset_s <= offset_s))
+        if offset_s == kept.offset_s:
+            return kept
+        return Clock((*kept.steps, StepBack(offset_s, ledger_s))[-_MOST_STEPS:])
 
     def now(self, iat_s: int, calendar: Calendar) -> Now:
         """`calendar` is by the wall clock, as an entry states it."""
