@@ -48,9 +48,8 @@ def decide(state: AccountState, question: Question, iat_s: int) -> Verdict:
         objections.append(Objection("no_policy", "This credential has no spending policy."))
         return Verdict(objections, None, [])
 
-    if not rules.understood or (shared is not None and not shared.understood):
-        message = "The policy has a rule that this version of the gate does not know."
-        return Verdict([*objections, Objection("unknown_rule", message)], None, [])
+    if unknown := unknown_rules(rules, shared):
+        return Verdict(objections + unknown, None, [])
 
     now = state.clock.now(iat_s, question.get("calendar", {}))
     used = limits.all_usages(state, credential.id, rules, question["domain"], now)
@@ -116,6 +115,13 @@ def stops_in_force(state: AccountState, credential: Credential) -> list[Objectio
     if credential.revoked_seq is not None:
         stops.append(Objection("credential_revoked", "This credential is revoked."))
     return stops
+
+
+def unknown_rules(own: Rules | None, shared: AccountRules | None) -> list[Objection]:
+    if (own is None or own.understood) and (shared is None or shared.understood):
+        return []
+    message = "The policy has a rule that this version of the gate does not know."
+    return [Objection("unknown_rule", message)]
 
 
 def _destination(rules: Rules, shared: AccountRules | None, question: Question) -> list[Objection]:

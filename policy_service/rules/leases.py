@@ -1,7 +1,7 @@
 """The daily cap on model costs, on which runs draw in leases."""
 
 from policy_service.rules.clock import Now
-from policy_service.rules.decide import stops_in_force
+from policy_service.rules.decide import stops_in_force, unknown_rules
 from policy_service.rules.limits import LimitUsage, over_limit, usage_of
 from policy_service.rules.objection import Objection
 from policy_service.rules.state import AccountState, Credential
@@ -16,7 +16,7 @@ def model_usage(state: AccountState, credential: Credential, now: Now) -> LimitU
 def lease_objections(
     state: AccountState, credential: Credential, micros: int, now: Now
 ) -> list[Objection]:
-    objections = stops_in_force(state, credential)
+    objections = stops_in_force(state, credential) + unknown_rules(credential.rules, state.rules)
     if usage := model_usage(state, credential, now):
         objections += over_limit(state, usage, micros, "USD", now)
     return objections
