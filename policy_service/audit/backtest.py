@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
+from policy_service.audit.packed import Housekeeping, PackedOutcomes
 from policy_service.rules.apply import apply
 from policy_service.rules.approvals import is_open
 from policy_service.rules.brakes import trips_brake
@@ -16,8 +17,6 @@ from spendgate.models.backtest import ChangedDecision, Tally
 from spendgate.money import format_micros, read_micros
 
 _MOST_LISTED = 1000
-_TIDY_EVERY = 50_000
-_WITHOUT_BEARING = ("key_issued", "key_revoked", "settlement_reported")
 _OF_THE_VERDICT = ("retry_at", "approval_id")
 
 
@@ -55,11 +54,12 @@ class _Shadow:
     def __init__(self, credential_id: str | None, draft: AccountPolicy) -> None:
         self.since_s: int | None = None
         self._credential_id, self._draft = credential_id, draft
-        self._state = AccountState()
-        self._judged = self._applied = 0
+        self._state = AccountState(outcomes=PackedOutcomes())
+        self._housekeeping = Housekeeping(self._state)
+        self._judged = 0
         self._never_counted: set[int] = set()
         self._unasked_s: dict[str, int] = {}
-        """By `approval_id`, when the draft allowed a purchase that really had to wait."""
+        """By `approval_id`, the ledger time at which the draft allowed what really had to wait."""
         self._counted_early_s: dict[int, int] = {}
         """The same, by the `seq` of the allow that it really got."""
         self._changed: Counter[str] = Counter()
@@ -70,19 +70,17 @@ class _Shadow:
         return self._credential_id is None or self._credential_id in self._state.credentials
 
     def is_its_policy(self, entry: dict[str, Any]) -> bool:
-        is_policy = entry["kind"] in ("policy_set", "account_policy_set")
-        return is_policy and entry.get("credential_id") == self._credential_id
+        return "policy" in entry and entry.get("credential_id") == self._credential_id
 
     def start(self, at: dict[str, Any]) -> None:
         self.since_s = at["iat"]
         kind = "account_policy_set" if self._credential_id is None else "policy_set"
-        draft = {"credential_id": self._credential_id, "version": 0, "policy": self._draft}
-        self._apply(at | draft | {"kind": kind})
+        policy = self._draft.model_dump(mode="json", exclude_none=True)
+        draft = {"credential_id": self._credential_id, "version": 0, "policy": policy}
+        self._apply(draft | {"kind": kind, "seq": at["seq"], "iat": self._state.iat_s})
 
     def take(self, entry: dict[str, Any]) -> None:
-        kind = entry["kind"]
-        if kind in _WITHOUT_BEARING:
-            return
+        state, kind = self._state, entry["kind"]
         if self.since_s is None:
             self._apply(entry)
         elif kind == "decision" and entry.get("approval_id") in self._unasked_s:
@@ -91,9 +89,10 @@ class _Shadow:
                 self._counted_early_s[entry["seq"]] = self._unasked_s[entry["approval_id"]]
         elif kind == "decision":
             self._judge(entry)
-        elif kind in ("approval_granted", "approval_rejected"):
-            approval = self._state.approvals.find(entry["purchase"])
-            if approval and approval.status != "rejected" and is_open(approval, entry["iat"]):
+        elif "purchase" in entry:  # an owner's answer to a request for approval
+            approval = state.approvals.find(entry["purchase"])
+            now_s = entry["iat"] + state.clock.offset_s
+            if approval and approval.status != "rejected" and is_open(state, approval, now_s):
                 self._apply(entry)
         elif kind == "spend_released":
             if entry["of"] not in self._never_counted:
@@ -122,7 +121,7 @@ class _Shadow:
         if outcome == "deny":
             self._never_counted.add(was["seq"])
         elif "approval_id" in was:
-            self._unasked_s[was["approval_id"]] = was["iat"]
+            self._unasked_s[was["approval_id"]] = self._state.time_s
         if len(self._listed) < _MOST_LISTED:
             change = ChangedDecision(
                 **{claim: was[claim] for claim in ("seq", "domain", "amount", "currency")},
@@ -136,9 +135,7 @@ class _Shadow:
     def _apply(self, entry: Any) -> None:
         self._state.size = entry["seq"]  # since some entries are left out, and some added
         apply(self._state, entry)
-        self._applied += 1
-        if self._applied % _TIDY_EVERY == 0:
-            self._state.forget_changes()
+        self._housekeeping.after_entry()
 
     def result(self) -> Backtest:
         return Backtest(

@@ -35,3 +35,7 @@ class Finding(Exception):
         return (
             f"Check {self.check.number} ({self.check.name.lower()}) failed{where}: {self.detail}."
         )
+
+
+def against_rules(detail: str) -> Finding:
+    return Finding(Check.DECISIONS, detail)

@@ -1,15 +1,14 @@
 """What a ledger adds up to: spend, denials and policy changes, as rows."""
 
-import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from policy_service.policies.words import differences
 from policy_service.rules import entries
-from policy_service.rules.assets import normal_address
+from policy_service.rules.tokens import normal_address
 from spendgate.models import AccountPolicy, Policy
 from spendgate.money import format_micros, read_micros
 
@@ -26,6 +25,11 @@ class _Spend:
     released_micros: int = 0
 
 
+class _Place(NamedTuple):
+    payee: str
+    day: str
+
+
 class Report:
     """Takes every entry in order, and counts those dated within `span_s`."""
 
@@ -36,8 +40,10 @@ class Report:
         self._spend: dict[str, dict[tuple[str, str], _Spend]] = {
             group: defaultdict(_Spend) for group in _GROUPS
         }
-        self._payees: list[str] = []
-        """By `seq`."""
+        self._allows: list[_Place | None] = []
+        """By `seq`, for the allows that count. A release is shown on its allow's day."""
+        self._places: dict[_Place, _Place] = {}
+        """One copy of each, which many allows share."""
         self._denials: Counter[str] = Counter()
         self._changes: list[Row] = []
 
@@ -49,8 +55,7 @@ class Report:
         elif entry["kind"] == "account_policy_set":
             self._add_policy(entry, None, AccountPolicy.model_validate(entry["policy"]))
         elif entry["kind"] == "spend_released":
-            if entry["allowed_at"] in self._span_s:
-                self._add_release(entry)
+            self._add_release(entry)
         elif entry["iat"] not in self._span_s:
             return
         elif entry["kind"] == "denials_counted":
@@ -62,23 +67,26 @@ class Report:
 
     def _add_allow(self, allow: entries.Decision) -> None:
         micros, terms = read_micros(allow["amount"] or "0"), allow.get("x402")
-        payee = sys.intern(normal_address(terms["pay_to"] or "")) if terms else ""
-        self._payees += [""] * (allow["seq"] - len(self._payees)) + [payee]
-        for spend in self._rows_of(allow, payee, allow["iat"]):
+        payee = normal_address(terms["pay_to"] or "") if terms else ""
+        place = _Place(payee, _day(allow["iat"] // 60, self._zone))
+        self._allows += [None] * (allow["seq"] - len(self._allows))
+        self._allows.append(self._places.setdefault(place, place))
+        for spend in self._rows_of(allow, place):
             spend.allows += 1
             spend.micros += micros
             if "token" in allow and allow["token"]["testnet"]:
                 spend.testnet_micros += micros
 
     def _add_release(self, release: entries.SpendReleased) -> None:
-        for spend in self._rows_of(release, self._payees[release["of"]], release["allowed_at"]):
-            spend.released_micros += read_micros(release["amount"])
+        if release["of"] < len(self._allows) and (place := self._allows[release["of"]]):
+            for spend in self._rows_of(release, place):
+                spend.released_micros += read_micros(release["amount"])
 
     def _rows_of(
-        self, entry: entries.Decision | entries.SpendReleased, payee: str, at_s: int
+        self, entry: entries.Decision | entries.SpendReleased, place: _Place
     ) -> list[_Spend]:
-        day, currency = _day(at_s // 60, self._zone), entry["currency"] or ""
-        names = (self._names[entry["credential_id"]], entry["domain"], payee, day)
+        currency = entry["currency"] or ""
+        names = (self._names[entry["credential_id"]], entry["domain"], *place)
         return [
             self._spend[group][name, currency] for group, name in zip(_GROUPS, names, strict=True)
         ]

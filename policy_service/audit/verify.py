@@ -13,6 +13,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from nacl.signing import VerifyKey
 
@@ -54,8 +55,8 @@ def verify(
     since_size = _stated_size(since)
     at_since = None
     outcomes: Counter[str] = Counter()
-    restores = []
-    allows_ahead = 0
+    breaks = []
+    allows_ahead = last_s = 0
 
     # 1 to 5
     for entry, hashes in replay.entries(export.entries()):
@@ -63,7 +64,12 @@ def verify(
             outcomes[entry["decision"]] += 1
             allows_ahead += entry.get("exp", entry["iat"]) < entry["iat"]
         elif entry["kind"] == "ledger_restored":
-            restores.append(entry["seq"])
+            breaks.append(
+                f"What happened between the backup and the restore at entry {entry['seq']}."
+            )
+        elif entry["iat"] < last_s:
+            breaks.append(_step_back(entry["seq"], last_s, entry["iat"]))
+        last_s = entry["iat"]
         if entry["seq"] + 1 == since_size:
             at_since = replay.checkpoint()
         kept.tick_off(hashes[:HASH_BYTES])
@@ -73,7 +79,7 @@ def verify(
     # 6
     checkpoint = _opened(export.checkpoint(), keys[-1:], Check.CHECKPOINT)
     _check_covers(checkpoint, replay.checkpoint())
-    _check_in_office(trusted, keys[-1], replay.state.time_s)
+    _check_in_office(trusted, keys[-1], replay.state.iat_s)
     passed = [check for check in Check if check.number <= Check.CHECKPOINT.number]
 
     # 7
@@ -91,9 +97,7 @@ def verify(
         f"The facts behind {count:,} decisions that {why}."
         for why, count in replay.decisions.doubts.items()
     ]
-    unproved += [
-        f"What happened between the backup and the restore at entry {seq}." for seq in restores
-    ]
+    unproved += breaks
     if jws.key_id(keys[-1]) in trusted.retired:
         unproved.append("That the export is recent: it ends under a key that is now retired.")
     if allows_ahead:
@@ -112,12 +116,20 @@ def verify(
     return Proved(
         state.name,
         checkpoint,
-        state.time_s,
+        state.iat_s,
         outcomes["allow"],
         outcomes["deny"],
         kept.count,
         passed,
         unproved,
+    )
+
+
+def _step_back(seq: int, from_s: int, to_s: int) -> str:
+    before, after = (f"{datetime.fromtimestamp(s, UTC):%Y-%m-%d %H:%M:%S}" for s in (from_s, to_s))
+    return (
+        f"That caps held in real time around entry {seq}: the gate's clock went back there, "
+        f"from {before} to {after} UTC."
     )
 
 

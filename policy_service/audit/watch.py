@@ -31,6 +31,7 @@ class Pins:
         self.checkpoint = path / "checkpoint.txt"
         self.evidence = path / "contradicting-checkpoint.txt"
         self._seen_at = path / "seen-at.txt"
+        self._least_offset = path / "least-clock-offset.txt"
         self._clock = clock
 
     def begin(self, gate: Owner, trusted: TrustedKeys | None) -> Checkpoint:
@@ -47,29 +48,33 @@ class Pins:
 
     def advance(self, gate: Owner, max_skew_s: int) -> tuple[Checkpoint, int]:
         """Check the gate against the pins, then move them on. Also returns the entries gained."""
-        trusted, old, seen_at_s = self._read()
+        trusted, old, seen_at_s, least_offset_s = self._read()
         asked_s = self._clock()
         note, published = gate.checkpoint(), gate.key_set()
         keys = trusted.following(published)
         try:
             new = self._opened(note, keys)
             dates_s = range(seen_at_s - max_skew_s, int(self._clock()) + max_skew_s + 1)
-            _check_extends(gate, old, new, dates_s)
+            offsets_s = _check_extends(gate, old, new, dates_s)
+            least_offset_s = _check_offsets(offsets_s, least_offset_s, max_skew_s)
         except Alarm:
             _write(self.evidence, note)
             raise
         gained = [key for key in published.keys if key.kid in keys.by_id.keys() - trusted.by_id]
         known = KeySet.model_validate_json(read_small(self.keys).decode("utf-8-sig")).keys
         self._keep(gained + known, note, asked_s)
+        if least_offset_s is not None:
+            _write(self._least_offset, f"{least_offset_s}\n")
         return new, new.size - old.size
 
-    def _read(self) -> tuple[TrustedKeys, Checkpoint, int]:
+    def _read(self) -> tuple[TrustedKeys, Checkpoint, int, int | None]:
         if not self.checkpoint.exists():
             raise InvalidInput((str(self.path), "holds no pins; run `spendgate audit init` first"))
         trusted = read_keys(self.keys)
         try:
             old = Checkpoint.open(as_note(read_small(self.checkpoint)), trusted.by_id.values())
-            return trusted, old, int(read_small(self._seen_at))
+            least_s = int(read_small(self._least_offset)) if self._least_offset.exists() else None
+            return trusted, old, int(read_small(self._seen_at)), least_s
         except ValueError as error:
             raise InvalidInput((str(self.path), f"holds damaged pins: {error}")) from None
 
@@ -102,7 +107,9 @@ def _in_office(keys: TrustedKeys, now_s: float) -> list[VerifyKey]:
     ]
 
 
-def _check_extends(gate: Owner, old: Checkpoint, new: Checkpoint, dates_s: range) -> None:
+def _check_extends(gate: Owner, old: Checkpoint, new: Checkpoint, dates_s: range) -> list[int]:
+    """Returns the offset of each adjustment of the clock among the new entries."""
+    offsets_s: list[int] = []
     if new.origin != old.origin:
         raise Alarm(
             f"The ledger is now {new.origin}, not {old.origin}: the gate was restored from a "
@@ -116,7 +123,7 @@ def _check_extends(gate: Owner, old: Checkpoint, new: Checkpoint, dates_s: range
     if new.size == old.size:
         if new.root != old.root:
             raise fork
-        return
+        return offsets_s
     try:
         proof = [b64decode(each) for each in gate.inclusion_proof(old.size, new.size).hashes]
         tree = frontier_before(old.size, new.size, proof)
@@ -124,12 +131,32 @@ def _check_extends(gate: Owner, old: Checkpoint, new: Checkpoint, dates_s: range
             raise fork
         # Growing the old tree to the signed root shows that these are the very entries.
         for token in islice(gate.entries(old.size), new.size - old.size):
-            _check_date(tree.size, int(jws.unverified_claims(token)["iat"]), dates_s)
+            claims = jws.unverified_claims(token)
+            _check_date(tree.size, int(claims["iat"]), dates_s)
+            if claims["kind"] == "clock_adjusted":
+                offsets_s.append(int(claims["offset_s"]))
             tree.append(leaf_hash(token.encode()))
     except (ValueError, LookupError, TypeError, RequestRefused) as error:
         raise Alarm(f"The gate cannot prove its own checkpoint: {error}") from None
     if tree.root() != new.root:
         raise Alarm("The gate's new entries are not those that its checkpoint covers.")
+    return offsets_s
+
+
+def _check_offsets(offsets_s: list[int], least_s: int | None, max_skew_s: int) -> int | None:
+    """Returns the least offset so far.
+
+    A clock that goes to and fro within the skew dates no entry wrongly. Yet each step back leaves
+    ledger time further ahead, and so frees the caps early.
+    """
+    for offset_s in offsets_s:
+        least_s = offset_s if least_s is None else min(least_s, offset_s)
+        if offset_s - least_s > 2 * max_skew_s:
+            raise Alarm(
+                "The gate's clock was set back again and again, so ledger time has gained "
+                f"{offset_s - least_s:,} s on it."
+            )
+    return least_s
 
 
 def _check_date(seq: int, at_s: int, dates_s: range) -> None:

@@ -36,6 +36,8 @@ class Ledger:
     checkpoint: str
     signer: Signer
     trusted: TrustedKeys
+    signers: tuple[Signer, ...] = ()
+    """Of each entry, in a ledger that `signed` made."""
 
     @classmethod
     def of(cls, account):
@@ -47,6 +49,7 @@ class Ledger:
     def signed(cls, every):
         """A ledger of these claims, with new signing keys wherever they name one."""
         signer, frontier, entries = stranger(), Frontier(), []
+        signers = []
         trusted, origin = TrustedKeys([signer.key.verify_key]), None
         for claims in every:
             successor = signer
@@ -58,8 +61,9 @@ class Ledger:
                 claims = claims | {"checkpoint": note}
             entries.append(signer.sign(claims).decode())
             frontier.append(leaf_hash(entries[-1].encode()))
+            signers.append(signer)
             signer, origin = successor, claims["iss"]
-        return cls([], "", signer, trusted).sealed(entries)
+        return cls([], "", signer, trusted, tuple(signers)).sealed(entries)
 
     def __len__(self):
         return len(self.entries)
@@ -110,3 +114,17 @@ class Ledger:
         with pytest.raises(Finding) as caught:
             self.verify(**options)
         return caught.value.check.number, caught.value.seq, caught.value.detail
+
+
+def by_owner(ledger, kind, **claims):
+    return {"kind": kind, "by": ledger.last(role="owner")["key_id"], **claims}
+
+
+def without(claims, *names):
+    return {name: value for name, value in claims.items() if name not in names}
+
+
+def assert_last_fails(ledger, check, words=""):
+    found, seq, detail = ledger.fault()
+    assert (found, seq) == (check, len(ledger) - 1), detail
+    assert words in detail

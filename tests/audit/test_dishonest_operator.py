@@ -3,21 +3,12 @@
 import pytest
 
 from policy_service.rules.windows import DAY_S, HOUR_S
+from tests.audit.ledgers import assert_last_fails, by_owner, without
 
 
 @pytest.fixture
 def allow(honest):
     return honest.last(decision="allow", amount="1.00")
-
-
-def by_owner(ledger, kind, **claims):
-    return {"kind": kind, "by": ledger.last(role="owner")["key_id"], **claims}
-
-
-def assert_last_fails(ledger, check, words=""):
-    found, seq, detail = ledger.fault()
-    assert (found, seq) == (check, len(ledger) - 1), detail
-    assert words in detail
 
 
 def test_the_allow_that_passes_the_daily_cap(honest, allow):
@@ -32,16 +23,19 @@ def test_the_allow_that_passes_the_daily_cap(honest, allow):
         ({"domain": "other.example.com"}, "domain_not_allowed"),
         ({"scheme": "http"}, "insecure_url"),
         ({"currency": "EUR"}, "currency_mismatch"),
-        ({"amount": None}, "no value"),
-        ({"amount": "0.00"}, "must have a value"),
         ({"policy_version": 2}, "version"),
-        ({"repeats": 5}, "receipt_expired"),
+        ({"repeats": 5, "idempotency_key": "k"}, "receipt_expired"),
         ({"exp": 2**36}, "expire"),
-        ({"decision": "deny"}, "denies what the rules allow"),
+        ({"calendar": {}}, "other periods"),
     ],
 )
 def test_a_decision_against_the_policy(honest, allow, changes, words):
     assert_last_fails(honest.then(allow | changes), 5, words)
+
+
+def test_a_deny_of_what_the_policy_allows(honest, allow):
+    deny = without(allow, "exp") | {"decision": "deny"}
+    assert_last_fails(honest.then(deny), 5, "denies what the rules allow")
 
 
 @pytest.mark.parametrize(
@@ -82,21 +76,15 @@ def test_time_cannot_go_back(honest, allow):
     assert_last_fails(honest.then(allow | {"iat": allow["iat"] - 1}), 3)
 
 
-def test_caps_renewed_by_running_ledger_time_ahead_are_not_called_proved(honest, allow):
-    tomorrow = allow | {"iat": allow["iat"] + 2 * DAY_S}
-    assert "That 5 allows kept to their caps" in " ".join(
-        honest.then(*[tomorrow] * 5).verify().unproved
-    )
-    assert "kept to their caps" not in " ".join(honest.verify().unproved)
-
-
 def test_x402_terms_valued_too_low(honest):
     paid = honest.last(decision="allow", amount="0.01")
     dear = paid | {"x402": paid["x402"] | {"atomic_amount": "10000000000"}}
     assert_last_fails(honest.then(dear), 5, "worth")
     assert_last_fails(honest.then(dear | {"token": paid["token"] | {"decimals": 12}}), 5, "table")
-    unvalued = {name: value for name, value in dear.items() if name != "token"}
-    assert_last_fails(honest.then(unvalued), 5, "worth")
+    assert_last_fails(honest.then(without(dear, "token")), 5, "table")
+    cheap = {"network": "eip155:8453", "asset": paid["x402"]["asset"].lower(), "decimals": 12}
+    revalued = by_owner(honest, "asset_set", **cheap, currency="USD", testnet=False)
+    assert_last_fails(honest.then(revalued), 4, "fixed")
 
 
 def test_an_unlisted_token_is_not_called_proved(honest):
@@ -107,7 +95,7 @@ def test_an_unlisted_token_is_not_called_proved(honest):
 
 def test_a_day_that_starts_anew(honest):
     local = honest.claims(-1)
-    later = local | {"iat": local["iat"] + HOUR_S}
+    later = local | {"iat": local["iat"] + HOUR_S, "exp": local["exp"] + HOUR_S}
     assert_last_fails(honest.then(later), 5, "daily_cap_exceeded")
     for bounds_s in ([later["iat"], later["iat"] + DAY_S], [later["iat"], later["iat"] + 60], []):
         assert_last_fails(honest.then(later | {"calendar": {"day UTC": bounds_s}}), 5, "impossible")

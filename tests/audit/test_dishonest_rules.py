@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.audit.test_dishonest_operator import assert_last_fails, by_owner
+from tests.audit.ledgers import assert_last_fails, by_owner, without
 
 
 @pytest.fixture
@@ -57,7 +57,8 @@ def test_releases_that_make_budget_from_nothing(honest, allow):
 
 def test_a_brake_that_is_ignored_or_invented(honest, allow):
     ledger, allow = under(honest, allow, denial_brake={"count": 1, "window": "1m"})
-    deny = allow | {"decision": "deny", "currency": "EUR", "reasons": ["currency_mismatch"]}
+    deny = without(allow, "exp") | {"decision": "deny", "reasons": ["currency_mismatch"]}
+    deny["currency"] = "EUR"
     freeze = {"kind": "credential_frozen", "by": "gate", "rule": "denial_brake"}
     freeze["credential_id"] = allow["credential_id"]
     ledger.then(deny, freeze).verify()

@@ -93,3 +93,20 @@ def test_init_keeps_old_pins_and_checks_a_given_key(auditor, own_gate, account, 
     assert auditor.run("init", f"--public-key={account.owner.key_set().keys[0].x}").code == 1
     right = own_gate.first_account().owner.key_set().keys[0].x
     assert auditor.run("init", f"--public-key={right}").code == 0
+
+
+def test_a_small_step_back_passes_but_not_a_clock_that_goes_to_and_fro(auditor, own_gate):
+    clock = own_gate.clock
+    clock.set(int(time.time()) + 60)
+    agent = own_gate.first_account().agent()
+
+    def gain_a_minute():
+        for step_s in (-60, 30, 30):
+            clock.advance(step_s)
+            agent.ask()
+
+    for _ in range(5):
+        gain_a_minute()
+        assert auditor.look().code == 0
+    gain_a_minute()
+    assert "has gained 300 s" in auditor.alarm()

@@ -1,4 +1,4 @@
-"""The SDKs of the first release work against today's gate."""
+"""The first release beside this one: its SDKs work, and its verifier refuses newer rules."""
 
 import json
 import shutil
@@ -6,6 +6,7 @@ import shutil
 import pytest
 from filelock import FileLock
 
+from tests.audit.by_hand import adoption, allow, opened
 from tests.formats.released import run_python
 from tests.support.terms import TERMS
 from tests.support.tools import require
@@ -92,3 +93,19 @@ def test_typescript(release, settings, account):
         "4.49 frozen",
     ]
     assert [each.status for each in account.owner.runs()] == ["completed"]
+
+
+@pytest.mark.parametrize(
+    ("ledger", "code", "words"),
+    [
+        (opened(1).then(allow()), 0, "1 allowed"),
+        (opened(1).then(allow(), adoption()), 1, "upgrade"),
+        (opened(2), 1, "upgrade"),
+    ],
+    ids=["rules 1", "adopted", "opened"],
+)
+def test_the_released_verifier_refuses_newer_rules(release, tmp_path, ledger, code, words):
+    export, trust = ledger.save(tmp_path / "export"), f"--public-key={ledger.signer.public_key}"
+    command = "from policy_service.cli.main import main; main()"
+    ran = run_python(release, command, "audit", "verify", export, trust)
+    assert (ran.returncode, words in ran.stdout) == (code, True), ran.stdout + ran.stderr
