@@ -70,13 +70,12 @@ def _is_address(text: str) -> object:
     return _is_word(text) and text == normal_address(text)
 
 
-def _are_terms(terms: Mapping[str, Any]) -> bool:
-    texts = [value for value in terms.values() if isinstance(value, str)]
-    validity_s = terms["valid_for_s"]
+@lru_cache(maxsize=4096)
+def _are_terms(version: int, valid_for_s: int | None, **texts: str | None) -> bool:
     return (
-        terms["version"] in (1, 2)
-        and (validity_s is None or 0 < validity_s < 2**53)
-        and all(map(_is_word, texts))
+        version in (1, 2)
+        and (valid_for_s is None or 0 < valid_for_s < 2**53)
+        and all(text is None or _is_word(text) for text in texts.values())
     )
 
 
@@ -96,7 +95,7 @@ _FORMS: dict[str, Form] = {
     "port": lambda port: 0 < port < 2**16 and port != DEFAULT_PORTS["https"],
     "url_sha256": _pattern("[0-9a-f]{64}"),
     "idempotency_key": _pattern("[ -~]{1,255}"),
-    "x402": _are_terms,
+    "x402": lambda terms: _are_terms(**terms),
     "transaction": _is_word,
     "network": _is_network,
     "asset": _is_address,

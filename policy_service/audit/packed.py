@@ -24,9 +24,10 @@ class Column:
         return self._numbers[seq] if 0 <= seq < len(self._numbers) else 0
 
     def __setitem__(self, seq: int, number: int) -> None:
-        if (missing := seq + 1 - len(self._numbers)) > 0:
-            self._numbers.frombytes(bytes((missing + 1024) * self._numbers.itemsize))
-        self._numbers[seq] = number
+        numbers = self._numbers
+        if seq >= len(numbers):
+            numbers.frombytes(bytes((seq - len(numbers) + 1024) * numbers.itemsize))
+        numbers[seq] = number
 
 
 class PackedOutcomes(Outcomes):

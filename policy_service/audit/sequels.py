@@ -2,16 +2,18 @@
 
 from policy_service.audit.findings import against_rules
 from policy_service.audit.packed import Column, SeenTexts
-from policy_service.rules.approvals import purchase_digest
 from policy_service.rules.entries import (
     Decision,
     Entry,
     LeaseClosed,
+    LeaseGranted,
     SettlementReported,
     SpendReleased,
 )
 from policy_service.rules.state import AccountState
 from spendgate.canonical import read_micros
+
+_REQUEST = ("credential_id", "idempotency_key", "domain", "scheme", "port", "url_sha256")
 
 
 class SequelChecks:
@@ -44,7 +46,7 @@ class SequelChecks:
         """After it is applied."""
         state, seq = self._state, entry["seq"]
         if entry["kind"] == "lease_granted":
-            self._counted[seq] = _hash(entry["credential_id"], state.time_s, entry["amount"])
+            self._counted[seq] = _lease_hash(entry, state.time_s, entry["amount"])
         elif entry["kind"] == "decision" and entry["decision"] == "allow":
             self._counted[seq] = _spend_hash(entry, state.time_s, entry["amount"])
             self._spender[seq] = state.credentials[entry["credential_id"]].issued_seq
@@ -97,25 +99,27 @@ class SequelChecks:
 
     def _check_close(self, entry: LeaseClosed) -> None:
         of = entry["of"]
-        lease = _hash(entry["credential_id"], entry["leased_at"], entry["leased_amount"])
-        if self._counted[of] != lease:
+        if self._counted[of] != _lease_hash(entry, entry["leased_at"], entry["leased_amount"]):
             raise against_rules(f"entry {of} is not the lease that it describes")
         if self._state.outcomes.of(of).released_micros is not None:
             raise against_rules(f"the lease at entry {of} is closed already")
 
 
+# Python keys its hash of a text afresh in each process, so a collision cannot be prepared. A time
+# is made a text, since large numbers have the hashes of small ones.
+
+
 def _spend_hash(entry: Decision | SpendReleased, at_s: int, amount: str | None) -> int:
-    return _hash(entry["credential_id"], entry["currency"], entry["domain"], at_s, amount)
+    return (
+        hash((entry["credential_id"], entry["currency"], entry["domain"], str(at_s), amount)) or 1
+    )
+
+
+def _lease_hash(entry: LeaseGranted | LeaseClosed, at_s: int, amount: str) -> int:
+    return hash((entry["credential_id"], str(at_s), amount)) or 1
 
 
 def _request_hash(entry: Decision) -> int:
     # The gate values x402 terms itself, and its table of assets may change between two answers.
-    request = entry.copy()
-    if "x402" in entry:
-        request["amount"] = request["currency"] = None
-    return _hash(entry["idempotency_key"], purchase_digest(request))
-
-
-def _hash(*facts: object) -> int:
-    # Python keys its hash afresh in each process, so a collision cannot be prepared.
-    return hash(repr(facts)) or 1
+    price = entry["x402"].values() if "x402" in entry else (entry["amount"], entry["currency"])
+    return hash((*map(entry.get, _REQUEST), *price)) or 1
