@@ -30,6 +30,7 @@ class SequelChecks:
         self._spender = Column("I")
         """The `seq` that issued an allow's credential."""
         self._exact = Column("B")
+        self._clock_adjusted_seq = 0
 
     def check(self, entry: Entry) -> None:
         """Before it is applied."""
@@ -45,7 +46,9 @@ class SequelChecks:
     def follow(self, entry: Entry) -> None:
         """After it is applied."""
         state, seq = self._state, entry["seq"]
-        if entry["kind"] == "lease_granted":
+        if entry["kind"] == "clock_adjusted":
+            self._clock_adjusted_seq = seq
+        elif entry["kind"] == "lease_granted":
             self._counted[seq] = _lease_hash(entry, state.time_s, entry["amount"])
         elif entry["kind"] == "decision" and entry["decision"] == "allow":
             self._counted[seq] = _spend_hash(entry, state.time_s, entry["amount"])
@@ -69,7 +72,9 @@ class SequelChecks:
         self._asked[of] = 0
         released = state.outcomes.of(of).released_micros is not None
         if "expired" in entry:
-            if not released and entry["iat"] < self._expiry_s[of]:
+            # Once the clock has been set back, an allow may run out by ledger time alone.
+            ran_out = entry["iat"] >= self._expiry_s[of] or self._clock_adjusted_seq > of
+            if not (released or ran_out):
                 raise against_rules(
                     f"the allow at entry {of} had neither run out nor been released"
                 )

@@ -108,6 +108,12 @@ def test_an_allow_shows_by_its_expiry_that_the_clock_was_behind():
     assert opened(2).then(allow(exp=NOON_S + 55)).verify().allows == 1
 
 
+def test_an_allow_runs_out_although_the_clock_is_now_before_its_expiry():
+    repeat = deny("receipt_expired", iat=YESTERDAY_S + 60, repeats=5, expired=True)
+    keyed = {"idempotency_key": "k"}
+    assert opened().then(allow(**keyed), STEP_BACK, repeat | keyed).verify().denies == 1
+
+
 def test_a_release_cites_ledger_time_and_a_report_dates_by_the_clock():
     ledger = opened().then(STEP_BACK, allow(YESTERDAY_S))
     assert_last_fails(ledger.then(release(6, allowed_at=YESTERDAY_S)), 5, "not the allow")
