@@ -7,7 +7,7 @@ from datetime import UTC, datetime, tzinfo
 from functools import lru_cache
 from typing import Any
 
-from policy_service.policy_words import differences
+from policy_service.policies.words import differences
 from policy_service.rules import entries
 from policy_service.rules.assets import normal_address
 from spendgate.models import AccountPolicy, Policy

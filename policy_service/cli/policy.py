@@ -11,7 +11,7 @@ from policy_service.cli.options import AsJson, DataDir, Since
 from policy_service.cli.output import Table, local_time, money, note, say, say_json
 from policy_service.cli.policy_input import GivenPolicy, with_policy_flags
 from policy_service.cli.progress import counted
-from policy_service.policy_words import differences
+from policy_service.policies.words import differences
 from spendgate import Owner
 from spendgate.models import (
     AccountPolicy,
@@ -177,7 +177,7 @@ def backtest(
     Example: spendgate policy backtest shopper --daily 2 --since 30d
     """
     from policy_service.audit import backtest as replaying
-    from policy_service.rules.drafting import changed_policy, credential_draft
+    from policy_service.policies.drafting import changed_policy, credential_draft
 
     with connect(data_dir, Need.READ) as link:
         subject = _Subject.find(link.owner, agent, shared)

@@ -44,7 +44,7 @@ def report(
     Example: spendgate audit report ledger.txt --keys jwks.json --only domain --format csv
     """
     from policy_service.audit.report import Report
-    from policy_service.rules.drafting import normal_time_zone
+    from policy_service.policies.drafting import normal_time_zone
 
     as_json |= form == "json"
     zone = ZoneInfo(parse_field("--timezone", normal_time_zone, timezone))

@@ -7,7 +7,7 @@ from policy_service.cli.connection import Need, connect
 from policy_service.cli.options import AsJson, DataDir
 from policy_service.cli.output import say, say_json, warn
 from policy_service.cli.stops import describe_stop
-from policy_service.policy_words import usage_in_words
+from policy_service.policies.words import usage_in_words
 
 app = typer.Typer()
 

@@ -20,7 +20,7 @@ from policy_service.gate import (
     stops,
 )
 from policy_service.inert import plain
-from policy_service.policy_words import differences, rules_in_words
+from policy_service.policies.words import differences, rules_in_words
 from spendgate.models import Usage
 from spendgate.money import format_micros
 

@@ -4,7 +4,7 @@ from policy_service.audit.backtest import backtest
 from policy_service.gate.access import READERS, reading
 from policy_service.gate.account import AccountView
 from policy_service.gate.refusals import Conflict
-from policy_service.rules.drafting import changed_policy, credential_draft
+from policy_service.policies.drafting import changed_policy, credential_draft
 from policy_service.store import entries
 from spendgate.models import AccountBacktestInput, AccountPolicy, Backtest, BacktestInput
 

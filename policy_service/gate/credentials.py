@@ -7,8 +7,8 @@ from policy_service.gate.budgets import budget_fields
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict
 from policy_service.gate.stops import stop_at
+from policy_service.policies.drafting import changed_policy
 from policy_service.rules import state
-from policy_service.rules.drafting import changed_policy
 from policy_service.store import accounts
 from spendgate.models import Credential, CredentialInput, IssuedCredential, Page, PageQuery, Policy
 

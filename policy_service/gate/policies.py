@@ -7,7 +7,7 @@ from policy_service.gate.account import AccountView, AccountWriter, moment
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict, NotFound
 from policy_service.gate.stops import refuse_if_revoked
-from policy_service.rules.drafting import changed_policy, credential_draft
+from policy_service.policies.drafting import changed_policy, credential_draft
 from policy_service.rules.state import Credential
 from policy_service.store import entries
 from spendgate import jws

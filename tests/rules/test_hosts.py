@@ -1,7 +1,8 @@
 import httpx2
 import pytest
 
-from policy_service.rules.domains import DomainList, normalize_allowed_entry
+from policy_service.policies.domains import normalize_allowed_entry
+from policy_service.rules.domains import DomainList
 from spendgate.hosts import DEFAULT_PORTS, parse_url
 from tests.support.shared import public_json
 

@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any, TypeVar
 from zoneinfo import available_timezones
 
+from policy_service.policies.domains import normalize_allowed_entry, normalize_entry
 from policy_service.rules.assets import normal_address, normal_network
-from policy_service.rules.domains import normalize_allowed_entry, normalize_entry
 from policy_service.rules.windows import Period, parse_rolling, parse_window
 from spendgate import money
 from spendgate.errors import InvalidInput

@@ -1,0 +1,1 @@
+"""Policies as owners write and read them. `rules` holds what they mean."""
