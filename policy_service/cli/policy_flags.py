@@ -1,31 +1,48 @@
-"""The flags that name a policy's fields, and how each is read."""
+"""The flags for a policy's fields, and how each kind of field is read from its flag."""
 
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Annotated, Any
+
+import typer
 
 from policy_service.cli.options import duration
+from policy_service.policies.fields import Field, Flag, Kind
+from spendgate.models import AccountPolicy, Policy
 
-_LIMIT = re.compile(r"([^/]+?)(x?)/([^/]+)(/domain)?")
-_ADDS = "It adds to the list; 'none' first empties it."
-_WHOLE = "Repeat it to give the whole list."
+ADDING = (Kind.BLOCKLIST, Kind.LIMITS)
+"""These flags add to their lists, because replacing such a list would lift a rule."""
+
+_LIST_HELP = dict.fromkeys(ADDING, " It adds to the list; 'none' first empties it.")
+_LIST_HELP[Kind.ALLOWLIST] = " Repeat it to give the whole list."
+_PANEL = "Policy ('none' removes an optional rule)"
 
 
-class Flag(NamedTuple):
-    name: str
-    metavar: str
-    help: str
-    read: Callable[[str], Any] = str
-    repeats: bool = False
-    removable: bool = True
-    """Whether `none` removes the rule."""
-    adds: bool = False
-    """Whether it adds to its list, as it must where replacing the list would lift a rule."""
+def option(flag: Flag, kind: Kind = Kind.TEXT, value_type: Any = str) -> Any:
+    """The annotation from which typer makes the flag."""
+    explained = flag.help + _LIST_HELP.get(kind, "")
+    made = typer.Option(flag.name, metavar=flag.metavar, help=explained, rich_help_panel=_PANEL)
+    value_type = list[str] if kind in _LIST_HELP else value_type
+    return Annotated[value_type | None, made]
+
+
+def read_flag(field: Field, given: str | list[str]) -> Any:
+    texts = [given] if isinstance(given, str) else given
+    if field.kind in ADDING and texts[0].lower() == "none":
+        texts = texts[1:] or texts
+    model = AccountPolicy if field.shared else Policy
+    optional = not model.model_fields[field.name].is_required()
+    if optional and "none" in map(str.lower, texts):
+        if len(texts) > 1:
+            raise ValueError("cannot be both none and a list")
+        return None
+    values = [_READERS.get(field.kind, str)(text) for text in texts]
+    return values[0] if isinstance(given, str) else values
 
 
 def _limit(text: str) -> dict[str, Any]:
-    match = _LIMIT.fullmatch(text.strip())
+    match = re.fullmatch(r"([^/]+?)(x?)/([^/]+)(/domain)?", text.strip())
     if match is None or (match[2] and not match[1].isdecimal()):
         raise ValueError("must be like 20/7d (money), 100x/1h (purchases) or 2/day/domain")
     most = {"max_count": int(match[1])} if match[2] else {"max": match[1]}
@@ -48,45 +65,10 @@ def _expiry(text: str) -> datetime:
         raise ValueError("must be a time such as 2030-01-31T09:00, or 12h or 7d from now") from None
 
 
-def _seconds(text: str) -> int:
-    return duration(text) // timedelta(seconds=1)
-
-
-FLAGS = {
-    "per_tx_max": Flag(
-        "--per-purchase", "AMOUNT", "The most that one purchase may cost.", removable=False
-    ),
-    "daily_max": Flag("--daily", "AMOUNT", "The most that a day's purchases may cost."),
-    "allowed_domains": Flag(
-        "--domain",
-        "HOST",
-        f"A host, host:port, '*.example.com' or '*'. {_WHOLE}",
-        repeats=True,
-        removable=False,
-    ),
-    "currency": Flag("--currency", "CODE", "USD unless given; it is final.", removable=False),
-    "timezone": Flag("--timezone", "ZONE", "Count calendar days in this IANA zone."),
-    "limits": Flag(
-        "--limit",
-        "MOST/WINDOW",
-        f"20/7d, 500/month, 90/lifetime, 100x/1h (purchases) or 2/day/domain. {_ADDS}",
-        _limit,
-        repeats=True,
-        adds=True,
-    ),
-    "blocked_domains": Flag(
-        "--block", "HOST", f"Denied even if allowed. {_ADDS}", repeats=True, adds=True
-    ),
-    "allowed_payees": Flag("--payee", "ADDRESS", f"Pay only these. {_WHOLE}", repeats=True),
-    "allowed_networks": Flag("--network", "NAME", f"Pay only on these. {_WHOLE}", repeats=True),
-    "allowed_assets": Flag("--asset", "ADDRESS", f"Pay only in these. {_WHOLE}", repeats=True),
-    "max_validity_s": Flag("--max-validity", "SPAN", "How long x402 terms may last.", _seconds),
-    "expires_at": Flag("--expires", "TIME", "Deny from this time, or in 12h or 7d.", _expiry),
-    "repeat_brake": Flag("--max-repeats", "N/WINDOW", "Of the same purchase: 3/10m.", _brake),
-    "denial_brake": Flag("--freeze-after", "N/WINDOW", "So many denials: 20/5m.", _brake),
-    "approval_above": Flag("--approve-above", "AMOUNT", "Above this, an owner must approve."),
-    "daily_model_cost_max": Flag(
-        "--daily-model-cost", "USD", "The most that a day's model calls may cost, in all runs."
-    ),
-    "approval_ttl_s": Flag("--approval-ttl", "SPAN", "How long an approval lasts: 1h.", _seconds),
+_READERS: dict[Kind, Callable[[str], Any]] = {
+    Kind.COUNT: int,
+    Kind.SECONDS: lambda text: duration(text) // timedelta(seconds=1),
+    Kind.TIME: _expiry,
+    Kind.LIMITS: _limit,
+    Kind.BRAKE: _brake,
 }

@@ -5,18 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from policy_service.cli.errors import Misuse
 from policy_service.cli.policy_file import read_policy_file
-from policy_service.cli.policy_flags import FLAGS, Flag
+from policy_service.cli.policy_flags import ADDING, option, read_flag
+from policy_service.policies.fields import FIELDS, Flag, Kind
 from spendgate.models import AccountPolicy
 from spendgate.models.fields import parse_field
-
-_PANEL = "Policy ('none' removes an optional rule)"
-_NEEDED_AT_FIRST = ("per_tx_max", "daily_max", "allowed_domains")
 
 
 @dataclass(frozen=True)
@@ -27,32 +23,28 @@ class GivenPolicy:
     """The lists that are to be added to."""
 
     def added_to(self, present: AccountPolicy) -> dict[str, Any]:
-        """Those lists, whole. What was given comes first, so that an error's index still fits."""
-        lists: dict[str, Any] = {}
-        if "blocked_domains" in self.adding:
-            lists["blocked_domains"] = self.fields["blocked_domains"] + (
-                present.blocked_domains or []
-            )
-        if "limits" in self.adding:
-            kept = [limit.model_dump() for limit in present.limits or ()]
-            new = [given for given in self.fields["limits"] if not _amend(kept, given)]
-            lists["limits"] = new + kept
+        """Those lists in full. What was given comes first, so that an error's index still fits."""
+        lists = present.model_dump(include=set(self.adding))
+        for name in self.adding:
+            new, kept = self.fields[name], lists.get(name) or []
+            if FIELDS[name].kind is Kind.LIMITS:
+                new = [given for given in new if not _amend(kept, given)]
+            lists[name] = new + kept
         return lists
 
     def first_policy(self) -> dict[str, Any]:
         """The fields as a whole policy, for an agent that has none."""
         if self.file is not None:
             return self.fields
-        if missing := [FLAGS[field].name for field in _NEEDED_AT_FIRST if field not in self.fields]:
+        fields = {"currency": "USD"} | self.fields
+        if missing := [f.flag.name for f in FIELDS.values() if f.required and f.name not in fields]:
             raise Misuse(f"A first policy also needs {' and '.join(missing)}.")
-        return {"currency": "USD"} | self.fields
+        return fields
 
     def for_account(self, *, first: bool) -> dict[str, Any]:
         if self.file is not None:
             return self.fields
-        if unfit := [
-            FLAGS[name].name for name in self.fields if name not in AccountPolicy.model_fields
-        ]:
+        if unfit := [FIELDS[name].flag.name for name in self.fields if not FIELDS[name].shared]:
             raise Misuse(f"An account's policy has no {' or '.join(unfit)}; name an agent.")
         return ({"currency": "USD"} if first else {}) | self.fields
 
@@ -64,23 +56,19 @@ class GivenPolicy:
         field, _, index = path.partition(".")
         entry = ""
         if index.isdecimal() and path not in self.fields:
-            path, entry = (
-                field,
-                "".join(f" {item!r}" for item in self.fields[field][int(index) :][:1]),
-            )
+            path = field
+            entry = "".join(f" {item!r}" for item in self.fields[field][int(index) :][:1])
         if self.file:
             return f"{self.file}: {path}{entry}"
         part = f" ({path.rpartition('.')[2]})" if index and not entry else ""
-        return FLAGS[field].name + entry + part if field in FLAGS else path
+        return FIELDS[field].flag.name + entry + part if field in FIELDS else path
 
 
 def _amend(limits: list[dict[str, Any]], given: dict[str, Any]) -> bool:
     """Change the limit that has the same window and scope, if there is one."""
     for limit in limits:
-        if (limit["window"], limit.get("per_domain", False)) == (
-            given["window"],
-            given["per_domain"],
-        ):
+        same_scope = limit.get("per_domain", False) == given["per_domain"]
+        if same_scope and limit["window"] == given["window"]:
             limit.update(given)
             return True
     return False
@@ -91,50 +79,32 @@ def with_policy_flags(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def gathering(*, file: Path | None, **arguments: Any) -> None:
-        flags = {field: arguments.pop(field) for field in FLAGS}
+        flags = {field: arguments.pop(field) for field in FIELDS}
         command(**arguments, wanted=_gather(flags, file))
 
-    file_help = "The whole policy, in JSON or YAML, not flags."
-    options = {
-        field: _option(list[str] if flag.repeats else str, flag) for field, flag in FLAGS.items()
-    } | {"file": _option(Path, Flag("--file", "FILE", file_help))}
+    options = {name: option(field.flag, field.kind) for name, field in FIELDS.items()}
+    from_file = Flag("--file", "FILE", "The whole policy, in JSON or YAML, not flags.")
+    options["file"] = option(from_file, value_type=Path)
     kept = [p for p in inspect.signature(command).parameters.values() if p.name != "wanted"]
     added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
-        for name, option in options.items()
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in options.items()
     ]
     vars(gathering)["__signature__"] = inspect.Signature(kept + added)
     gathering.__annotations__ = {each.name: each.annotation for each in kept + added}
     return gathering
 
 
-def _option(kind: Any, flag: Flag) -> Any:
-    option = typer.Option(flag.name, metavar=flag.metavar, help=flag.help, rich_help_panel=_PANEL)
-    return Annotated[kind | None, option]
-
-
 def _gather(flags: dict[str, Any], file: Path | None) -> GivenPolicy:
     fields = {
-        field: parse_field(FLAGS[field].name, _read, FLAGS[field], given)
+        field: parse_field(FIELDS[field].flag.name, read_flag, FIELDS[field], given)
         for field, given in flags.items()
         if given not in (None, [])
     }
     if file is None:
-        adding = (f for f in fields if FLAGS[f].adds and flags[f][0].lower() != "none")
+        adding = (f for f in fields if FIELDS[f].kind in ADDING and flags[f][0].lower() != "none")
         return GivenPolicy(fields, None, frozenset(adding))
     if fields:
-        named = " or ".join(FLAGS[field].name for field in fields)
+        named = " or ".join(FIELDS[field].flag.name for field in fields)
         raise Misuse(f"--file holds the whole policy, so it cannot go with {named}.")
     return GivenPolicy(read_policy_file(file), file)
-
-
-def _read(flag: Flag, given: Any) -> Any:
-    texts = given if flag.repeats else [given]
-    if flag.adds and texts[0].lower() == "none":
-        texts = texts[1:] or texts
-    if flag.removable and "none" in map(str.lower, texts):
-        if len(texts) > 1:
-            raise ValueError("cannot be both none and a list")
-        return None
-    values = [flag.read(text) for text in texts]
-    return values if flag.repeats else values[0]

@@ -9,13 +9,14 @@ from policy_service.console.policy_form import changes_in, labelled
 from policy_service.console.visit import Pages, Visit, go_to, status_of
 from policy_service.gate import credentials, history, keys, overview, stops
 from policy_service.gate.refusals import Conflict
+from policy_service.policies.fields import FIELDS
 from spendgate.errors import InvalidInput
 from spendgate.models import CredentialInput, DecisionQuery, IssuedCredential, IssuedKey
 from spendgate.models.fields import validated
 
 pages = Pages()
 
-_SUGGESTED = {"name": "", "currency": "USD", "per_tx_max": "1", "daily_max": "5"}
+_SUGGESTED = {name: field.form.suggested for name, field in FIELDS.items()}
 
 
 @pages.get("/agents")

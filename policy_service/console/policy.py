@@ -7,18 +7,12 @@ from typing import Any
 
 from starlette.responses import Response
 
-from policy_service.console.policy_form import (
-    LABELS,
-    carried_over,
-    changes_in,
-    form_of,
-    labelled,
-    limit_rows,
-)
+from policy_service.console.policy_form import carried_over, changes_in, form_of, labelled
 from policy_service.console.visit import Pages, Visit, go_to, status_of, whole_number
 from policy_service.gate import backtests, credentials, policies, stops
 from policy_service.gate.access import Operation
 from policy_service.gate.refusals import Conflict
+from policy_service.policies.fields import FIELDS, Field
 from spendgate.errors import InvalidInput
 from spendgate.models import (
     AccountBacktestInput,
@@ -106,15 +100,13 @@ class _Subject:
 
     async def editor(self, form: dict[str, str], status: int = 200, **content: Any) -> Response:
         content = {"error": None, "draft": None, "backtest": None, "untried": None} | content
-        return await self.visit.page(
-            "policy.html",
-            status,
-            subject=self,
-            form=form,
-            rows=limit_rows(form),
-            labels=LABELS,
-            **content,
-        )
+        return await self.visit.page("policy.html", status, subject=self, form=form, **content)
+
+    def fields_in(self, section: str) -> list[Field]:
+        """The fields of a section that can be edited. An agent keeps its first currency."""
+        fixed = "currency" if self.agent and self.version else None
+        found = (f for f in FIELDS.values() if f.form.section == section and f.name != fixed)
+        return [field for field in found if self.agent or field.shared]
 
 
 def _number(text: str | None, default: int) -> int:

@@ -6,78 +6,44 @@ from itertools import count, takewhile
 from typing import Any
 
 from policy_service.gate.refusals import Refusal
+from policy_service.policies.fields import FIELDS, Field, Kind, Part
 from spendgate.errors import InvalidInput
-from spendgate.models import AccountPolicy, Policy
+from spendgate.models import AccountPolicy
 
-LABELS = {
-    "name": "Name",
-    "currency": "Currency",
-    "per_tx_max": "Most for one purchase",
-    "daily_max": "Most in a day",
-    "timezone": "Time zone",
-    "allowed_domains": "Allowed domains",
-    "blocked_domains": "Blocked domains",
-    "limits": "Further limits",
-    "approval_above": "Ask for approval above",
-    "approval_ttl_s": "Approvals last, in seconds",
-    "repeat_brake": "Same purchase",
-    "denial_brake": "Freeze after denials",
-    "allowed_payees": "Allowed payees",
-    "allowed_networks": "Allowed networks",
-    "allowed_assets": "Allowed tokens",
-    "max_validity_s": "Longest validity, in seconds",
-    "expires_at": "Expires at",
-    "daily_model_cost_max": "Most for model calls in a day",
-}
-_LISTS = (
-    "allowed_domains",
-    "blocked_domains",
-    "allowed_payees",
-    "allowed_networks",
-    "allowed_assets",
-)
-_OPEN_WHEN_UNSET = ("allowed_payees", "allowed_networks", "allowed_assets")
-_NOTHING = "none"
-_COUNTS = ("approval_ttl_s", "max_validity_s", "count", "max_count")
-_BRAKE = ("count", "window")
-_LIMIT = ("max", "max_count", "window", "timezone", "per_domain")
+LABELS = {"name": "Name"} | {name: field.form.label for name, field in FIELDS.items()}
 
 Form = Mapping[str, str]
 
 
 def form_of(policy: AccountPolicy | None) -> dict[str, str]:
-    if policy is None:
-        return {}
     form: dict[str, str] = {}
-
-    def put(name: str, value: Any) -> None:
-        if name == "limits":
-            value = dict(enumerate(value))
-        if isinstance(value, dict):
-            for part, inner in value.items():
-                put(f"{name}.{part}", inner)
-        elif value == [] and name in _OPEN_WHEN_UNSET:
-            form[name] = _NOTHING  # an empty box would say the opposite
+    values = {} if policy is None else policy.model_dump(mode="json", exclude_none=True)
+    for name, value in values.items():
+        if FIELDS[name].kind is Kind.LIMITS:
+            form |= {f"{name}.{n}.{k}": str(row[k]) for n, row in enumerate(value) for k in row}
+        elif isinstance(value, dict):
+            form |= {f"{name}.{part}": str(value[part]) for part in value}
+        elif value == [] and _allows_any_if_empty(FIELDS[name]):
+            form[name] = "none"
         else:
             form[name] = "\n".join(value) if isinstance(value, list) else str(value)
-
-    for name, value in policy.model_dump(mode="json", exclude_none=True).items():
-        put(name, value)
     return form
 
 
-def limit_rows(form: Form) -> int:
-    return len(list(takewhile(lambda n: f"limits.{n}.window" in form, count())))
+def _allows_any_if_empty(field: Field) -> bool:
+    return field.kind is Kind.ALLOWLIST and not field.required
+
+
+def limit_rows(form: Form, name: str) -> list[str]:
+    """The names of the rows that the form has for a field of limits."""
+    return list(takewhile(lambda row: f"{row}.window" in form, (f"{name}.{n}" for n in count())))
 
 
 def changes_in(form: Form, before: Form, *, shared: bool) -> dict[str, Any]:
-    names = (AccountPolicy if shared else Policy).model_fields
     # A field that the form did not have is not an emptied one.
-    sent = [name for name in names if any(field.partition(".")[0] == name for field in form)]
-    changes = {name: _read(form, name) for name in sent if _read(form, name) != _read(before, name)}
-    if changes.get("allowed_domains", ()) is None:
-        changes["allowed_domains"] = []
-    return changes
+    sent = {name.partition(".")[0] for name in form}
+    fields = (f for f in FIELDS.values() if f.name in sent and (f.shared or not shared))
+    return {f.name: _read(form, f) for f in fields if _read(form, f) != _read(before, f)}
 
 
 def carried_over(form: Form, edited: Collection[str], onto: Form) -> dict[str, str]:
@@ -86,24 +52,27 @@ def carried_over(form: Form, edited: Collection[str], onto: Form) -> dict[str, s
     return kept | {field: text for field, text in form.items() if field.partition(".")[0] in edited}
 
 
-def _read(form: Form, name: str) -> Any:
-    if name == "limits":
-        rows = (_parts(form, f"limits.{n}", _LIMIT) for n in range(limit_rows(form)))
+def _read(form: Form, field: Field) -> Any:
+    text, parts = form.get(field.name, ""), field.form.parts
+    if field.kind is Kind.LIMITS:
+        rows = (_read_parts(form, row, parts) for row in limit_rows(form, field.name))
         return [row for row in rows if row] or None
-    if name.endswith("_brake"):
-        return _parts(form, name, _BRAKE) or None
-    text, last = form.get(name, ""), name.rpartition(".")[2]
-    if last in _OPEN_WHEN_UNSET and text.lower() == _NOTHING:
+    if _allows_any_if_empty(field) and text.lower() == "none":
         return []
-    if last in _LISTS:
-        return re.findall(r"[^\s,]+", text) or None
-    if last == "per_domain":
-        return bool(text) or None
-    return int(text) if last in _COUNTS and re.fullmatch(r"[0-9]{1,18}", text) else text or None
+    if field.kind in (Kind.ALLOWLIST, Kind.BLOCKLIST):
+        return re.findall(r"[^\s,]+", text) or ([] if field.required else None)
+    return _read_parts(form, field.name, parts) if parts else _read_input(text, field.kind)
 
 
-def _parts(form: Form, name: str, parts: tuple[str, ...]) -> dict[str, Any]:
-    return {part: value for part in parts if (value := _read(form, f"{name}.{part}")) is not None}
+def _read_parts(form: Form, name: str, parts: tuple[Part, ...]) -> dict[str, Any] | None:
+    read = {p.name: _read_input(form.get(f"{name}.{p.name}", ""), p.kind) for p in parts}
+    return {part: value for part, value in read.items() if value is not None} or None
+
+
+def _read_input(text: str, kind: Kind) -> str | int | None:
+    if kind in (Kind.COUNT, Kind.SECONDS) and re.fullmatch(r"[0-9]{1,18}", text):
+        return int(text)
+    return (bool(text) if kind is Kind.SWITCH else text) or None
 
 
 def labelled(error: InvalidInput | Refusal, labels: Form = LABELS) -> str:

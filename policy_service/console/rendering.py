@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from policy_service.console import chart
+from policy_service.console.policy_form import limit_rows
 from policy_service.gate import (
     alerts,
     approvals,
@@ -20,6 +21,7 @@ from policy_service.gate import (
     stops,
 )
 from policy_service.inert import plain
+from policy_service.policies.fields import FIELDS, SECTIONS
 from policy_service.policies.words import differences, rules_in_words
 from spendgate.models import Usage
 from spendgate.money import format_micros
@@ -61,6 +63,9 @@ def _templates() -> "Environment":
         "op": {name: value for each in _OPERATIONS for name, value in vars(each).items()},
         "chart_of": chart.chart_of,
         "differences": differences,
+        "limit_rows": limit_rows,
+        "policy_fields": FIELDS.values(),
+        "policy_sections": SECTIONS,
         "rules_in_words": rules_in_words,
         "with_query": _with_query,
     }

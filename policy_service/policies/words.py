@@ -1,7 +1,8 @@
 """Policies, and the differences between them, as people read them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from policy_service.policies.fields import FIELDS, Field, Kind
 from spendgate.models import AccountPolicy, Limit, Policy, Usage
 
 
@@ -17,43 +18,24 @@ class Difference(NamedTuple):
 
 
 def rules_in_words(policy: AccountPolicy) -> dict[str, str]:
-    own = policy if isinstance(policy, Policy) else None
-
-    def money(amount: str | None) -> str | None:
-        return amount and f"{amount} {policy.currency}"
-
-    words: dict[str, object] = {
-        "currency": None if own else policy.currency,
-        "per purchase": own and money(own.per_tx_max),
-        "daily": money(policy.daily_max),
-        "day": f"calendar day in {policy.timezone}" if policy.timezone else "any 24 hours",
-        "domains": own and _listed(own.allowed_domains),
-        "blocked domains": _listed(policy.blocked_domains),
-        "limits": "; ".join(_limit(each, policy.currency) for each in policy.limits or ()),
-    }
-    if own is not None:
-        repeats, denials = own.repeat_brake, own.denial_brake
-        words |= {
-            "payees": _listed(own.allowed_payees),
-            "networks": _listed(own.allowed_networks),
-            "assets": _listed(own.allowed_assets),
-            "x402 validity": _seconds(own.max_validity_s),
-            "expires": own.expires_at and f"{own.expires_at:%Y-%m-%d %H:%M:%S} UTC",
-            "same purchase": repeats and f"at most {repeats.count} in {repeats.window}",
-            "freeze at": denials and f"{denials.count} denials in {denials.window}",
-            "approval above": money(own.approval_above),
-            "daily model costs": own.daily_model_cost_max and f"{own.daily_model_cost_max} USD",
-            "approvals last": _seconds(own.approval_ttl_s),
-        }
-    return {rule: str(text) for rule, text in words.items() if text}
+    values = dict(policy)
+    if isinstance(policy, Policy):
+        del values["currency"]  # It cannot change, and an agent's caps always show it.
+    fields = (field for name, field in FIELDS.items() if name in values)
+    words = {f.wording.rule: _in_words(f, values[f.name], policy.currency) for f in fields}
+    return {rule: text for rule, text in words.items() if text}
 
 
-def _listed(items: list[str] | None) -> str | None:
-    return None if items is None else ", ".join(items) or "none"
-
-
-def _seconds(count: int | None) -> str | None:
-    return None if count is None else f"{count} s"
+def _in_words(field: Field, value: Any, currency: str) -> str | None:
+    if value is None:
+        return field.wording.unset
+    if field.kind is Kind.AMOUNT:
+        value = f"{value} {field.currency or currency}"
+    elif field.kind is Kind.LIMITS:
+        value = "; ".join(_limit(each, currency) for each in value)
+    elif isinstance(value, list):
+        value = ", ".join(value) or "none"
+    return field.wording.template.format(value)
 
 
 def _limit(limit: Limit, currency: str) -> str:
