@@ -20,10 +20,12 @@ import psutil
 
 from benchmarks import wrk
 from policy_service.folder import DataFolder, Given
-from policy_service.gate.credentials import issue_agent_credential
+from policy_service.gate.admin.credentials import issue_agent_credential
+from policy_service.gate.admin.operator import create_account
+from policy_service.gate.spending.decisions import authorize_spend
 from policy_service.gate.startup import open_gate
 from spendgate import Owner
-from spendgate.models import AccountSummary, CredentialInput, Page, SpendRequest
+from spendgate.models import AccountInput, AccountSummary, CredentialInput, Page, SpendRequest
 
 SPENDGATE = str(Path(sys.executable).with_name("spendgate"))
 POLICY = {
@@ -62,7 +64,9 @@ def prepare(
             owner = await gate.authenticate(folder.owner_key.read_text().strip())
             operator, owners, keys = await gate.authenticate("operator"), [owner], []
             for number in range(1, accounts):
-                issued = await gate.create_account(operator, f"account{number}")
+                issued = await gate.run(
+                    operator, create_account, AccountInput(name=f"account{number}")
+                )
                 owners.append(await gate.authenticate(issued.key))
             for number in range(credentials):
                 wanted = CredentialInput.model_validate({"name": f"a{number}", "policy": policy})
@@ -74,8 +78,9 @@ def prepare(
                 numbers = range(start, min(start + _BATCH, decisions))
                 now_s += _HISTORY_SPAN_S * len(numbers) / decisions
                 asked = [
-                    gate.authorize_spend(
+                    gate.run(
                         agents[number % credentials],
+                        authorize_spend,
                         SpendRequest.model_validate(
                             {**PURCHASE, "idempotency_key": f"{int(now_s):08x}{number:024}"}
                         ),

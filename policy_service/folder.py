@@ -103,9 +103,10 @@ class DataFolder:
 
     @contextmanager
     def naming_faults(self, *others: type[Exception]) -> Iterator[None]:
+        faults: tuple[type[Exception], ...] = (OSError, *others)
         try:
             yield
-        except (OSError, *others) as error:
+        except faults as error:
             raise CannotStart(f"Cannot use {self.path}: {error}") from None
 
     def announce(self, serving: Serving) -> None:

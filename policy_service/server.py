@@ -1,173 +1,70 @@
-"""Serving a data folder over HTTP, in the foreground or on a thread."""
+"""Serving a gate over HTTP: in a process in front of the writer, or on a thread beside it."""
 
 import asyncio
-import ipaddress
-import secrets
+import os
+import pickle
 import signal
 import socket
-import ssl
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from typing import NamedTuple
+from contextlib import closing, contextmanager
 
-from prometheus_client import start_http_server
 from starlette.routing import Route
 
-from policy_service.api.app import GateApp
-from policy_service.api.transport.server import HttpServer, run_loop
+from policy_service import logs
+from policy_service.api.app import GateApp, is_stop
+from policy_service.api.transport.server import HttpServer
 from policy_service.console.app import console_routes
-from policy_service.folder import CannotStart, DataFolder, Serving
-from policy_service.gate import metrics
+from policy_service.folder import DataFolder, Serving
+from policy_service.gate.account import Host
+from policy_service.gate.engine.client import WriterClient
+from policy_service.gate.engine.signer import Keyring
+from policy_service.gate.service import GateService
 from policy_service.gate.startup import Clock, open_gate
-from policy_service.mcp.http import MCP_PATH, McpDoor
+from policy_service.listening import Launch, listen, received, tls_context
+from policy_service.mcp.http import MCP_PATH, McpEndpoint
+from policy_service.runtime import run_loop, tune_for_serving
 from policy_service.settings import BRIEFLY, Listening, Settings
-
-_STOPS = (b"/freeze", b"/revoke", b"/stop", b"/pause")
-_BACKLOG = 4096
+from policy_service.store.opening import database_of
 
 
-class Doors(NamedTuple):
-    """Open sockets, which workers share."""
-
-    listener: socket.socket
-    for_commands: socket.socket | None
-    """Plain http on loopback, beside a listener whose certificate is for another name."""
-    serving: Serving
-
-
-def new_operator_key() -> str:
-    return f"sg_operator_{secrets.token_hex(24)}"
-
-
-@contextmanager
-def open_doors(listening: Listening, operator_key: str) -> Iterator[Doors]:
-    with _listen(listening.host, listening.port) as listener:
-        if listening.tls_cert is None:
-            yield Doors(listener, None, Serving(f"http://{_address(listener)}", operator_key))
-            return
-        with _listen("127.0.0.1", 0) as plain:
-            serving = Serving(
-                f"http://{_address(plain)}", operator_key, f"https://{_address(listener)}"
-            )
-            yield Doors(listener, plain, serving)
-
-
-class Server:
-    """One process's gate. It opens its own doors, unless it is a worker and is given them."""
-
-    def __init__(
-        self,
-        folder: DataFolder,
-        listening: Listening,
-        on_ready: Callable[[Serving], object],
-        settings: Settings,
-        clock: Clock = None,
-        doors: Doors | None = None,
-    ) -> None:
-        self._app = GateApp()
-        self._app.router.routes.append(Route(MCP_PATH, McpDoor()))
-        self._app.router.routes += console_routes()
-        self._folder, self._listening, self._on_ready = folder, listening, on_ready
-        self._settings, self._clock, self._given_doors = settings, clock, doors
-        self._tls = tls_context(listening)
-        self.should_exit = False
-
-    def run_until_signalled(self) -> None:
-        for ending in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, lambda *_: setattr(self, "should_exit", True))
-        self.run()
-
-    def run(self) -> None:
-        run_loop(self._serve())
-
-    async def _serve(self) -> None:
-        with ExitStack() as stack:
-            given = self._given_doors
-            operator_key = given.serving.operator_key if given else new_operator_key()
-            async with open_gate(self._folder, operator_key, self._clock, self._settings) as gate:
-                self._app.gate = gate
-                doors = given or stack.enter_context(open_doors(self._listening, operator_key))
-                if self._listening.metrics_port is not None:
-                    stack.enter_context(_serving_metrics(self._listening))
-                listeners = [(doors.listener, self._tls)]
-                if doors.for_commands:
-                    listeners.append((doors.for_commands, None))
-                if given is None:
-                    self._folder.announce(doors.serving)
-                until = asyncio.Event()
-                watching = asyncio.create_task(self._set_on_exit(until))
-                server = HttpServer(self._app, listeners, lambda path: path.endswith(_STOPS))
-                await server.serve(until, partial(self._on_ready, doors.serving))
-                await watching
-
-    async def _set_on_exit(self, until: asyncio.Event) -> None:
-        while not self.should_exit:
-            await asyncio.sleep(0.05)
-        self._app.gate.order_watch.release()
-        until.set()
-
-
-def tls_context(listening: Listening) -> ssl.SSLContext | None:
-    if listening.tls_cert is None:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(listening.tls_cert, listening.tls_key, password="")
-    except OSError as error:
-        raise CannotStart(
-            f"Cannot use --tls-cert and --tls-key ({error}). They must be a certificate and its "
-            "unencrypted key, in PEM."
-        ) from None
-    return context
-
-
-@contextmanager
-def _serving_metrics(listening: Listening) -> Iterator[None]:
-    port = listening.metrics_port or 0
-    try:
-        server, _ = start_http_server(port, listening.host, metrics.REGISTRY)
-    except OSError as error:
-        raise CannotStart(f"Cannot serve metrics on port {port}: {error.strerror}.") from None
-    with server:
-        try:
-            yield
-        finally:
-            server.shutdown()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        raise CannotStart(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port."
-        ) from None
-
-
-def _address(listener: socket.socket) -> str:
-    """As this machine reaches it."""
-    host, port = listener.getsockname()[:2]
-    address = ipaddress.ip_address(host)
-    if address.version == 6:
-        return f"[{'::1' if address.is_unspecified else host}]:{port}"
-    return f"{'127.0.0.1' if address.is_unspecified else host}:{port}"
+async def _serve_http(
+    gate: GateService,
+    listeners: list[socket.socket],
+    listening: Listening,
+    on_ready: Callable[[], object],
+) -> None:
+    """Until `gate.closing` is set. Only the first listener takes TLS."""
+    app = GateApp()
+    app.router.routes += [Route(MCP_PATH, McpEndpoint()), *console_routes()]
+    app.gate = gate
+    secured = list(zip(listeners, (tls_context(listening), None), strict=False))
+    await HttpServer(app, secured, is_stop).serve(gate.closing, on_ready)
 
 
 @contextmanager
 def serve_in_background(
     folder: DataFolder, clock: Clock = None, settings: Settings = BRIEFLY
 ) -> Iterator[Serving]:
-    """Serve on a free loopback port for the length of the block."""
-    ready: Future[Serving] = Future()
-    server = Server(folder, Listening(), ready.set_result, settings, clock)
+    """Serve on a free loopback port for the length of the block, all on one thread."""
+    ready: Future[tuple[Serving, Callable[[], object]]] = Future()
+
+    async def serve() -> None:
+        loop = asyncio.get_running_loop()
+        with listen(Listening()) as (listeners, serving):
+            async with open_gate(folder, serving.operator_key, clock, settings) as gate:
+
+                def on_ready() -> None:
+                    folder.announce(serving)
+                    ready.set_result((serving, lambda: loop.call_soon_threadsafe(gate.closing.set)))
+
+                await _serve_http(gate, listeners, Listening(), on_ready)
 
     def run() -> None:
         try:
-            server.run()
+            run_loop(serve())
         except BaseException as error:
             if ready.done():
                 raise
@@ -176,7 +73,37 @@ def serve_in_background(
     thread = threading.Thread(target=run, name="gate")
     thread.start()
     try:
-        yield ready.result()
+        serving, close = ready.result()
+        try:
+            yield serving
+        finally:
+            close()
     finally:
-        server.should_exit = True
         thread.join()
+
+
+def _exit_at_once(_: object) -> None:
+    # It holds nothing that is not committed, and the next gate needs its port.
+    os._exit(1)
+
+
+async def _serve_for_writer(launch: Launch) -> None:
+    """The life of an HTTP process. It ends on SIGTERM, and at once if the writer ends."""
+    loop, (to_writer, *listeners) = asyncio.get_running_loop(), map(received, launch.sockets)
+    writer = await WriterClient().open(to_writer)
+    writer.channel.closed.add_done_callback(_exit_at_once)
+    await writer.status()  # it answers once the database is ready
+    folder = DataFolder(launch.path, launch.given)
+    with closing(database_of(folder, read_only=True)) as database:
+        host = Host(Keyring(folder), launch.settings, database.now_s)
+        gate = GateService(database, host, writer, launch.operator_key)
+        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(gate.closing.set))
+        tune_for_serving()
+        await _serve_http(gate, listeners, launch.listening, writer.say_ready)
+        writer.channel.closed.remove_done_callback(_exit_at_once)
+        await gate.close()
+
+
+if __name__ == "__main__":
+    logs.set_up()
+    run_loop(_serve_for_writer(pickle.load(sys.stdin.buffer)))

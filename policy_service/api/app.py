@@ -1,54 +1,29 @@
 """The ASGI application. `python -m policy_service.api.app` prints its OpenAPI document."""
 
-from importlib.metadata import version
+import re
 from typing import Any
 
-import yaml
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.routing import Match
+from starlette.routing import Match, Route
 from starlette.types import Receive, Scope, Send
 
-from policy_service.api import (
-    account_policy,
-    alerts,
-    approvals,
-    credentials,
-    history,
-    keys,
-    metrics,
-    operator,
-    public,
-    runs,
-    spending,
-    stops,
-    x402,
-)
-from policy_service.api.examples import add_examples
 from policy_service.api.problems import EXPECTED_ERRORS, problem_for
+from policy_service.api.routes import openapi, public
+from policy_service.api.routes.operations import OperationEndpoint
+from policy_service.gate.catalog import ROUTED
+from policy_service.gate.operations import Lane
 from policy_service.gate.service import GateService
-from spendgate.models import Problem
 
-_DESCRIPTION = (
-    "A payment gate for AI agents. `x-roles` lists the roles of key that may call an operation. "
-    "Amounts in replies are decimal strings of major units, and errors are RFC 9457 problems."
-)
-_ROUTES = (
-    spending,
-    credentials,
-    account_policy,
-    stops,
-    approvals,
-    runs,
-    alerts,
-    keys,
-    history,
-    metrics,
-    x402,
-    operator,
-    public,
-)
 _METHODS = ("DELETE", "GET", "HEAD", "PATCH", "POST", "PUT")
+# By their last segment, which the console's buttons share.
+_STOP_ENDINGS = tuple(
+    re.sub(r".*/", "/", each.path).encode() for each in ROUTED if each.lane is Lane.STOP
+)
+
+
+def is_stop(path: bytes) -> bool:
+    return path.endswith(_STOP_ENDINGS)
 
 
 class GateApp(FastAPI):
@@ -56,35 +31,31 @@ class GateApp(FastAPI):
     """Set it before serving."""
 
     def __init__(self) -> None:
-        super().__init__(
-            title="Spendgate",
-            version=version("spendgate"),
-            description=_DESCRIPTION,
-            docs_url=None,  # both pages would load scripts from other hosts
-            redoc_url=None,
-            redirect_slashes=False,
-            separate_input_output_schemas=False,
-        )
-        for module in _ROUTES:
-            self.include_router(module.router)
-        self.include_router(keys.links)
+        # Both pages of documentation would load scripts from other hosts.
+        super().__init__(docs_url=None, redoc_url=None, redirect_slashes=False)
+        self._fixed: dict[tuple[str, str], OperationEndpoint] = {}
+        for operation in ROUTED:
+            endpoint = OperationEndpoint(operation)
+            route = Route(operation.path, endpoint)
+            route.methods = {operation.method}  # Starlette would add HEAD to a GET
+            self.router.routes.append(route)
+            if not operation.path_parameters:
+                self._fixed[operation.method, operation.path] = endpoint
+        self.include_router(public.router)
         for error_class in (*EXPECTED_ERRORS, Exception):
             self.add_exception_handler(error_class, _handle)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") == spending.AUTHORIZE_PATH and scope.get("method") == "POST":
-            await spending.serve_authorize_spend(self.gate, scope, receive, send)
+        # A fixed path needs no routing, which would cost more than a decision does.
+        if endpoint := self._fixed.get((scope["method"], scope["path"])):
+            scope["app"] = self
+            await endpoint(scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
 
     def openapi(self) -> dict[str, Any]:
-        document = super().openapi()
-        components = document["components"]
-        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
-        components["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
-        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        add_examples(document)
-        return document
+        self.openapi_schema = self.openapi_schema or openapi.document(public.router.routes)
+        return self.openapi_schema
 
 
 async def _handle(request: Request, error: Exception) -> Response:
@@ -101,6 +72,8 @@ def _is_routed(request: Request, method: str) -> bool:
 
 
 def openapi_yaml() -> str:
+    import yaml
+
     class Dumper(yaml.SafeDumper):
         def ignore_aliases(self, data: object) -> bool:
             return True

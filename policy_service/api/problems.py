@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
-from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -11,19 +11,32 @@ from policy_service.gate.refusals import Refusal
 from spendgate.errors import InvalidInput
 from spendgate.models import PROBLEM_MEDIA_TYPE, Fault, Problem
 
-EXPECTED_ERRORS = (Refusal, InvalidInput, RequestValidationError, HTTPException)
+EXPECTED_ERRORS = (Refusal, InvalidInput, HTTPException)
 
 _MOST_FAULTS = 20
 _ROUTING_DETAILS = {
     404: "There is no such route. GET /openapi.json lists them.",
     405: "This route does not take that method; the Allow header lists those that it does.",
 }
+_MEANINGS = {
+    400: "The body is not JSON, or a header is given twice.",
+    401: "The key is missing, unknown or revoked.",
+    403: "The key's role may not do this.",
+    404: "This account has no such object.",
+    409: "The request conflicts with the current state.",
+    413: "The body is over 256 KiB.",
+    422: "A field is wrong. Nothing was recorded.",
+    429: "This credential has reached a limit on denials, leases or live runs.",
+    503: "The gate is overloaded, its disk is full, or it could not confirm the request.",
+}
+
+
+def documented_problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {PROBLEM_MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
 def problem_for(error: BaseException) -> Response:
-    if isinstance(error, RequestValidationError):
-        # Each location starts with "body", "query" or "path", which callers do not think in.
-        error = InvalidInput.from_pydantic({**e, "loc": e["loc"][1:]} for e in error.errors())
     match error:
         case Refusal():
             headers = {"www-authenticate": "Bearer"} if error.status == 401 else {}

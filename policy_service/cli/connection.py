@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+import httpx2
+
 from policy_service.cli.errors import Failure, Misuse
 from policy_service.cli.local import data_folder, first_answering, live_gates, opened, setting
 from policy_service.cli.options import at_terminal
@@ -15,6 +17,7 @@ from policy_service.cli.output import warn
 from policy_service.folder import DataFolder, Serving
 from spendgate import GateUnavailable, Owner, RequestRefused, hosts
 from spendgate._owner import KEY_VARIABLES
+from spendgate.models import AccountSummary, Page
 from spendgate.models.fields import parse_field
 
 AGENT_KEY = "SPENDGATE_AGENT_KEY"
@@ -65,6 +68,37 @@ class Link:
         return serving.url if serving and _names(self.owner.url, serving) else None
 
 
+class _OrAsOperator(httpx2.HTTPTransport):
+    """If the gate on this machine refuses a stop's key, this sends it again with the operator's."""
+
+    def __init__(self, serving: Serving, key_source: str) -> None:
+        super().__init__(verify=False)  # it speaks plain http, on loopback
+        self._serving, self._key_source = serving, key_source
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = super().handle_request(request)
+        if (
+            response.status_code != 401
+            or request.method != "POST"
+            or not self._is_for_first_account()
+        ):
+            return response
+        response.close()
+        warn(f"The key from {self._key_source} no longer works, so this uses the operator's key.")
+        request.headers["authorization"] = f"Bearer {self._serving.operator_key}"
+        return super().handle_request(request)
+
+    def _is_for_first_account(self) -> bool:
+        """The operator stops the first account, and a variable's key may have been another's."""
+        if self._key_source not in KEY_VARIABLES:
+            return True
+        with Owner(self._serving.url, self._serving.operator_key, allow_http=True) as operator:
+            return (
+                len(operator.request("GET", "/v1/operator/accounts", Page[AccountSummary]).items)
+                == 1
+            )
+
+
 def read_owner_key(folder: DataFolder) -> str:
     return folder.owner_key.read_text(encoding="utf-8-sig", errors="replace").strip()
 
@@ -78,6 +112,8 @@ def connect(data_dir: Path | None, need: Need, *, open_stopped: bool = True) -> 
     variable = None if need is Need.OPERATE else next(filter(setting, KEY_VARIABLES), None)
     agent_variable = AGENT_KEY if need is Need.FREEZE and setting(AGENT_KEY) else None
 
+    is_stop = need in (Need.STOP, Need.FREEZE)
+
     with ExitStack() as stack:
         gate_down, serving = False, None
         if url and not _means_folder(url, folder, has_key=variable is not None):
@@ -88,12 +124,13 @@ def connect(data_dir: Path | None, need: Need, *, open_stopped: bool = True) -> 
                     "folder's keys are not sent there. Give that gate's --data-dir"
                     + ("." if need is Need.OPERATE else ", or set SPENDGATE_OWNER_KEY.")
                 )
-            owner = Owner(url, os.environ[source])
+            named = (each for each in folder.servings() if _same_address(url, each.url))
+            local = next(named, None) if is_stop and variable and folder.has_gate else None
+            fallback = None if local is None else _OrAsOperator(local, source)
+            owner = Owner(url, os.environ[source], transport=fallback)
         else:
             if not folder.has_gate:
                 raise no_gate(folder)
-            if agent_variable and not folder.owner_key.exists():
-                variable = variable or agent_variable
             source = variable or str(folder.owner_key)
             key = os.environ[variable] if variable else _file_key(folder, need)
             serving = _live_gate(folder, url)
@@ -102,7 +139,10 @@ def connect(data_dir: Path | None, need: Need, *, open_stopped: bool = True) -> 
             if serving is None:
                 serving, gate_down = stack.enter_context(opened(folder))
             # Its address is on this machine, whichever interface it listens on.
-            owner = Owner(serving.url, key or serving.operator_key, allow_http=True)
+            fallback = _OrAsOperator(serving, source) if is_stop and key else None
+            owner = Owner(
+                serving.url, key or serving.operator_key, allow_http=True, transport=fallback
+            )
         link = Link(
             stack.enter_context(owner),
             source,
@@ -138,7 +178,10 @@ def _file_key(folder: DataFolder, need: Need) -> str | None:
             f"{folder.owner_key} is used for changes only at a terminal. In a script, set "
             "SPENDGATE_OWNER_KEY to the key in that file."
         )
-    if not folder.owner_key.exists() or not (key := read_owner_key(folder)):
+    key = read_owner_key(folder) if folder.owner_key.exists() else ""
+    if need in (Need.STOP, Need.FREEZE) and not (key.isascii() and key.isprintable() and key):
+        return None
+    if not key:
         raise Misuse(
             f"{folder.owner_key} is missing or empty. Set SPENDGATE_OWNER_KEY, or make a new key "
             "with `spendgate account reset-owner-key`."

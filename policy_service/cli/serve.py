@@ -40,7 +40,7 @@ def serve(
     workers: Annotated[
         int,
         typer.Option(
-            envvar="SPENDGATE_WORKERS", min=1, max=256, help="More than 1 needs PostgreSQL."
+            envvar="SPENDGATE_WORKERS", min=1, max=256, help="How many processes serve HTTP."
         ),
     ] = 1,
     tls_cert: Annotated[
@@ -73,8 +73,6 @@ def serve(
     folder = data_folder(data_dir, database_url)
     if database_url is None and (place := folder.postgres_url()):
         raise Misuse(f"The gate in {folder.path} is on PostgreSQL ({place}). Give --database-url.")
-    if workers > 1 and database_url is None:
-        raise Misuse("SQLite is served by one process. More --workers need a --database-url.")
     if tls_key and not tls_cert:
         raise Misuse("--tls-key needs --tls-cert.")
     if not host.strip():  # to a socket, an empty host means every interface
@@ -85,10 +83,7 @@ def serve(
 
     listening = Listening(host, port, tls_cert, tls_key, metrics_port)
 
-    from policy_service import logs
-    from policy_service.api.transport.server import tune_for_serving
-    from policy_service.server import Server
-    from policy_service.workers import serve_with_workers
+    from policy_service import logs, processes
 
     logs.set_up()
     with ExitStack() as starting:
@@ -101,14 +96,10 @@ def serve(
 
         def on_ready(serving: Serving) -> None:
             starting.close()
-            tune_for_serving()
             with unfailing(sys.stdout):
                 _welcome(serving, folder)
 
-        if workers > 1:
-            serve_with_workers(workers, folder, listening, on_ready, settings)
-        else:
-            Server(folder, listening, on_ready, settings).run_until_signalled()
+        processes.serve(folder, listening, settings, workers, on_ready)
 
 
 def _welcome(serving: Serving, folder: DataFolder) -> None:

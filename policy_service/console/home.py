@@ -3,9 +3,10 @@
 from starlette.responses import Response
 
 from policy_service.console.visit import Pages, Visit
-from policy_service.gate import history, overview, stops
+from policy_service.gate.admin import stops
 from policy_service.gate.refusals import NotFound
-from spendgate.models import DecisionQuery
+from policy_service.gate.views import history, overview
+from spendgate.models import DecisionQuery, StopInput
 
 pages = Pages()
 
@@ -29,13 +30,13 @@ async def show_overview(visit: Visit) -> Response:
 
 @pages.post("/freeze")
 async def freeze(visit: Visit) -> Response:
-    await visit.run(stops.freeze_account, None)
+    await visit.run(stops.freeze_account, StopInput())
     return visit.back()
 
 
 @pages.post("/unfreeze")
 async def unfreeze(visit: Visit) -> Response:
-    await visit.run(stops.unfreeze_account, None)
+    await visit.run(stops.unfreeze_account, StopInput())
     return visit.back()
 
 

@@ -9,17 +9,10 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 
 from policy_service.console import chart
-from policy_service.gate import (
-    alerts,
-    approvals,
-    credentials,
-    keys,
-    policies,
-    releases,
-    runs,
-    stops,
-)
+from policy_service.console.policy_form import limit_rows
+from policy_service.gate.operations import OPERATIONS
 from policy_service.inert import plain
+from policy_service.policies.fields import FIELDS, SECTIONS
 from policy_service.policies.words import differences, rules_in_words
 from spendgate.models import Usage
 from spendgate.money import format_micros
@@ -28,7 +21,6 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 _SYMBOLS = {"USD": "$", "EUR": "€", "GBP": "£"}
-_OPERATIONS = (alerts, approvals, credentials, keys, policies, releases, runs, stops)
 
 
 def render(template: str, **content: Any) -> str:
@@ -58,9 +50,12 @@ def _templates() -> "Environment":
     }
     templates.globals |= {
         # By name, for `visit.may(op.freeze_account)`.
-        "op": {name: value for each in _OPERATIONS for name, value in vars(each).items()},
+        "op": OPERATIONS,
         "chart_of": chart.chart_of,
         "differences": differences,
+        "limit_rows": limit_rows,
+        "policy_fields": FIELDS.values(),
+        "policy_sections": SECTIONS,
         "rules_in_words": rules_in_words,
         "with_query": _with_query,
     }

@@ -17,8 +17,8 @@ from policy_service.console.visit import (
     read_form,
     visit_of,
 )
-from policy_service.gate import sessions
 from policy_service.gate.access import Caller
+from policy_service.gate.admin import sessions
 from policy_service.gate.refusals import Forbidden, Refusal, UnknownKey
 from policy_service.gate.service import GateService
 

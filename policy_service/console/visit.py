@@ -13,13 +13,13 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import Route
 
 from policy_service.api.incoming import read_body
-from policy_service.api.routing import Door
 from policy_service.console.rendering import render
-from policy_service.gate import approvals, stops
 from policy_service.gate.access import Caller
+from policy_service.gate.admin import stops
+from policy_service.gate.admin.sessions import SESSION_PREFIX
 from policy_service.gate.refusals import Forbidden, Refusal, Unavailable, UnknownKey
-from policy_service.gate.service import GateService
-from policy_service.gate.sessions import SESSION_PREFIX
+from policy_service.gate.service import Context, GateService
+from policy_service.gate.spending import approvals
 from spendgate.errors import InvalidInput
 from spendgate.models import ApprovalQuery, PageQuery
 from spendgate.models.fields import validated
@@ -32,9 +32,9 @@ _MOST_COUNTED = 9
 _FROM_ELSEWHERE = "This form did not come from the console. Reload the page and try again."
 
 
-class Visit(Door):
+class Visit:
     def __init__(self, request: Request, gate: GateService, caller: Caller, secret: str) -> None:
-        super().__init__(gate, caller)
+        self.gate, self.caller, self.run = gate, caller, Context(gate, caller).run
         self.request, self.secret = request, secret
         self.query = {
             name: text.strip() for name, text in request.query_params.items() if text.strip()
@@ -85,14 +85,14 @@ def go_to(path: str) -> Response:
     return RedirectResponse(ROOT + path, 303)
 
 
-async def read_form(request: Request) -> dict[str, str]:
+async def read_form(request: Request, caller: Caller | None = None) -> dict[str, str]:
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     if site is not None and site != "same-origin":
         raise Forbidden("cross_site", _FROM_ELSEWHERE)
     # Browsers leave that header out over plain http, beyond loopback.
     if site is None and origin and origin.partition("://")[2] != request.headers.get("host"):
         raise Forbidden("cross_site", _FROM_ELSEWHERE)
-    body = (await read_body(request.receive)).decode(errors="replace")
+    body = (await read_body(request.receive, caller)).decode(errors="replace")
     return {name: text.strip() for name, text in parse_qsl(body, keep_blank_values=True)}
 
 
@@ -146,7 +146,7 @@ async def _serve(request: Request, handler: Handler) -> Response:
         visit = await visit_of(request)
         try:
             if request.method == "POST":
-                visit.form = await read_form(request)
+                visit.form = await read_form(request, visit.caller)
                 if not hmac.compare_digest(
                     visit.form.get("csrf", "").encode(), visit.csrf.encode()
                 ):

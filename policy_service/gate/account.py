@@ -180,7 +180,9 @@ class AccountView:
             entry = self.entry(int(match[1]))
             claims = jws.unverified_claims(entry.jws)
             visible = self.caller.credential_id in (None, entry.credential_id)
-            named = claims["kind"] == "decision" and receipt_id(claims["iss"], entry.seq) == wanted_id
+            named = (
+                claims["kind"] == "decision" and receipt_id(claims["iss"], entry.seq) == wanted_id
+            )
             if visible and named:
                 return entry
         raise NotFound(f"This account has no decision with the receipt id {wanted_id!r}.")
@@ -250,9 +252,18 @@ class AccountWriter(AccountView):
             raise Unavailable("disk_full", "The gate's disk is full, so it takes on nothing new.")
 
     def stamp(self, by: str | None = None, origin: str | None = None) -> Envelope:
-        """The claims that the next entry must have. By default the caller makes it."""
+        """The claims that the next entry must have. By default the caller makes it.
+
+        mypy objects to unpacking them into an entry that leaves out an optional claim.
+        """
         state, maker = self.state, by or self.caller.key_id
-        return {"v": 1, "iss": origin or state.origin, "seq": state.size, "iat": self.iat_s, "by": maker}
+        return {
+            "v": 1,
+            "iss": origin or state.origin,
+            "seq": state.size,
+            "iat": self.iat_s,
+            "by": maker,
+        }
 
     def append(
         self,

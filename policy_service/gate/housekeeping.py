@@ -35,7 +35,9 @@ def prepare(account: AccountWriter) -> None:
     """Bring an account onto this version's rules, and ledger time into step with the clock."""
     state = account.state
     if state.rules_version < LATEST_RULES:
-        account.append(RulesAdopted(**account.stamp(GATE), kind="rules_adopted", rules=LATEST_RULES))
+        account.append(
+            RulesAdopted(**account.stamp(GATE), kind="rules_adopted", rules=LATEST_RULES)
+        )
     offset_s = state.clock.offset_at(account.wall_s, state.time_s)
     if step_s := offset_s - state.clock.offset_s:
         stamp = account.stamp(GATE)
@@ -145,7 +147,9 @@ class Housekeeper:
         def look(tx: Transaction) -> dict[int, list[str]]:
             # An account on older rules is left alone, since any job would write an entry to it.
             heads = [head for head in accounts.heads(tx) if head.rules_version == LATEST_RULES]
-            return {h.account_id: totals.idle_repeat_scopes(tx, h.account_id, h.time_s) for h in heads}
+            return {
+                h.account_id: totals.idle_repeat_scopes(tx, h.account_id, h.time_s) for h in heads
+            }
 
         for account_id, scopes in (await self._gate.read(look)).items():
             for start in range(0, len(scopes) or 1, _SCOPES_A_JOB):

@@ -68,6 +68,7 @@ class Options(TypedDict, total=False):
     status: int
     errors: tuple[int, ...]
     examples: Mapping[str, Any]
+    optional_body: bool
     tool: Tool
     prefetch: Callable[[list[tuple[AccountWriter, Any]]], None]
     then: Callable[[Any, Any], Awaitable[None]]
@@ -86,6 +87,7 @@ class Operation(Generic[Arguments, Result]):
     """Its statuses beyond those that any route can give."""
     examples: Mapping[str, Any] = field(default_factory=dict)
     """Bodies by name. Tests send each to a real gate."""
+    optional_body: bool = False
     tool: Tool | None = None
     prefetch: Callable[[list[tuple[AccountWriter, Any]]], None] | None = None
     """It loads what a batch's calls will need, given each one's account and arguments."""

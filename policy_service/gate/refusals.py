@@ -73,7 +73,9 @@ def overloaded() -> Unavailable:
 
 
 def not_confirmed() -> Unavailable:
-    return Unavailable("not_confirmed", "The gate could not confirm this request; its log says why.")
+    return Unavailable(
+        "not_confirmed", "The gate could not confirm this request; its log says why."
+    )
 
 
 @contextmanager

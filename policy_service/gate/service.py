@@ -42,7 +42,6 @@ class GateService:
         self._reader = Reader(database)
         self.read = self._reader.read
         self.callers = Callers(operator_key, Lookup(self._look_up_keys, writer))
-        self.authenticate = self.callers.holder_of
         self._sessions = Lookup(self._look_up_sessions, writer)
         self._parts: dict[object, Any] = {}
         self._readiness: asyncio.Task[None] | None = None
@@ -60,11 +59,16 @@ class GateService:
         part: Part = self._parts[make]
         return part
 
+    def authenticate(self, secret: str) -> Coroutine[Any, Any, Caller]:
+        return self.callers.holder_of(secret)
+
     async def session_holder(self, secret: str) -> Caller:
         return await self._sessions.holder_of(hash_secret(secret))
 
     async def _look_up_sessions(self, hashes: list[bytes]) -> dict[bytes, Values]:
-        return await self.read(lambda tx: sessions.holders(tx, hashes, self.host.wall_s(tx)), "urgent")
+        return await self.read(
+            lambda tx: sessions.holders(tx, hashes, self.host.wall_s(tx)), "urgent"
+        )
 
     async def _look_up_keys(self, hashes: list[bytes]) -> dict[bytes, Values]:
         return await self.read(lambda tx: secrets.live_keys(tx, hashes), "urgent")
@@ -152,7 +156,9 @@ class GateService:
                 await self.read(check, "urgent")
         except (TimeoutError, CannotStart) as error:
             logger.warning("Not ready: %s", str(error) or "the writer or database does not answer")
-            raise Unavailable("not_ready", "The gate cannot decide now; its log says why.") from None
+            raise Unavailable(
+                "not_ready", "The gate cannot decide now; its log says why."
+            ) from None
 
 
 class Context(NamedTuple):

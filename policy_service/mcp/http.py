@@ -1,46 +1,23 @@
 """The route `/mcp`: the tools over streamable HTTP, on the gate in this process."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
-from typing import Any, cast
 
 from starlette.datastructures import Headers
 from starlette.types import Receive, Scope, Send
 
 from policy_service.api.incoming import bearer_key, read_body
-from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result
-from policy_service.gate.service import GateService
-from spendgate.models import SpendReply, SpendRequest, StopReply
-from spendgate.models.spend import new_idempotency_key
+from policy_service.gate.refusals import Forbidden
+from policy_service.gate.service import Context, GateService
+from spendgate.hosts import is_loopback
 
 MCP_PATH = "/mcp"
 
-
-class LocalBackend:
-    def __init__(self, gate: GateService, caller: Caller) -> None:
-        self._gate, self._caller = gate, caller
-        self.role = caller.role
-
-    async def run(
-        self,
-        operation: Operation[Arguments, Result],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
-        if operation.lane is not Lane.STOP:
-            return await self._gate.run(self._caller, operation, *args, **kwargs)
-        stop = cast(Operation[Arguments, StopReply], operation)
-        return cast(Result, await self._gate.stop(self._caller, stop, *args, **kwargs))
-
-    async def authorize_spend(self, fields: dict[str, Any]) -> SpendReply:
-        request = SpendRequest(**fields, idempotency_key=new_idempotency_key())
-        return await self._gate.authorize_spend(self._caller, request)
+_Serve = Callable[[Context, bytes, Scope, Receive, Send], Awaitable[None]]
 
 
-_Serve = Callable[[LocalBackend, bytes, Scope, Receive, Send], Awaitable[None]]
-
-
-class McpDoor:
+class McpEndpoint:
     """An ASGI route. What it raises becomes a problem, as on any other route."""
 
     def __init__(self) -> None:
@@ -48,12 +25,26 @@ class McpDoor:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         gate: GateService = scope["app"].gate
-        caller = await gate.authenticate(bearer_key(Headers(scope=scope).get("authorization", "")))
-        body = await read_body(receive)
+        headers = Headers(scope=scope)
+        if not all(
+            _is_trusted(origin, headers.get("host")) for origin in headers.getlist("origin")
+        ):
+            raise Forbidden("wrong_origin", "A page of another site may not call /mcp.")
+        key = bearer_key(headers.get("authorization", "").encode("latin-1"))
+        caller = await gate.authenticate(key)
+        body = await read_body(receive, caller)
         if self._loading is None:
             self._loading = asyncio.create_task(asyncio.to_thread(_load))
         serve = await asyncio.shield(self._loading)
-        await serve(LocalBackend(gate, caller), body, scope, receive, send)
+        await serve(Context(gate, caller), body, scope, receive, send)
+
+
+def _is_trusted(origin: str, host: str | None) -> bool:
+    """Over plain http, a page can point its own name at the gate, so only loopback counts there."""
+    scheme, _, authority = origin.partition("://")
+    if scheme not in ("http", "https"):
+        return bool(authority)  # a desktop program's own scheme, but not "null"
+    return origin == f"https://{host}" or is_loopback(re.sub(r":[0-9]+$", "", authority))
 
 
 def _load() -> _Serve:

@@ -1,64 +1,23 @@
-"""The tools' arguments and results, derived from the wire models so that they cannot drift."""
+"""The tools' arguments and results, derived from the operations so that they cannot drift."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, create_model
+from pydantic import BaseModel, BeforeValidator, Field, create_model
 
-from spendgate.models import (
-    BacktestInput,
-    DecisionQuery,
-    EntryQuery,
-    PageQuery,
-    PolicyChange,
-    ReleaseInput,
-    SpendReply,
-    SpendRequest,
-    StopInput,
-)
+from policy_service.gate.operations import Operation
+from spendgate.models import SpendReply, SpendRequest
 from spendgate.models.fields import Input, Output
+from spendgate.models.spend import new_idempotency_key
 
 _PAGE_ITEMS = 20  # a model reads every item, and pays for each
 
-CredentialName = Annotated[
-    str, StringConstraints(strict=True, strip_whitespace=True, min_length=1, max_length=64)
-]
-_CredentialId = Annotated[CredentialName, Field(description="The credential's id or name.")]
+Id = Annotated[str, Field(strict=True, max_length=64)]
 
 
-def _fields(model: type[Input] | type[Output], *, without: str) -> dict[str, Any]:
-    return {
-        name: (field.annotation, field)
-        for name, field in model.model_fields.items()
-        if name != without
-    }
+def _fields(model: type[BaseModel], *, without: str) -> dict[str, Any]:
+    return {name: (f.annotation, f) for name, f in model.model_fields.items() if name != without}
 
 
-def _refuse_booleans(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must not be true or false")
-    return value
-
-
-def _from_query(query: type[Input]) -> type[Input]:
-    """A query's fields are lax, since a URL holds only text. In JSON they would take true for 1."""
-    fields: dict[str, Any] = {
-        name: (
-            Annotated[field.annotation, field, BeforeValidator(_refuse_booleans)],
-            _PAGE_ITEMS if name == "limit" else field.default,
-        )
-        for name, field in query.model_fields.items()
-    }
-    return create_model(query.__name__, __base__=query, **fields)
-
-
-PageArguments = _from_query(PageQuery)
-DecisionArguments = _from_query(DecisionQuery)
-EntryArguments = _from_query(EntryQuery)
-
-# A model that looped on one idempotency key would pay many times and count once.
-SpendArguments = create_model(
-    "SpendArguments", __base__=Input, **_fields(SpendRequest, without="idempotency_key")
-)
 SpendResult = create_model(
     "SpendResult",
     __base__=Output,
@@ -67,45 +26,38 @@ SpendResult = create_model(
 )
 
 
-class NoArguments(Input):
-    pass
+def arguments_model(operation: Operation[Any, Any]) -> type[Input]:
+    """Its path's parameters and its input's fields, side by side."""
+    fields: dict[str, Any] = {
+        each.name: Id if each.annotation is str else each.annotation
+        for each in operation.path_parameters.values()
+    }
+    # A model that looped on one idempotency key would pay many times and count once.
+    for name, (kind, field) in _fields(operation.input or Input, without="idempotency_key").items():
+        fields[name] = kind, field
+        if operation.method == "GET" and kind is not bool:
+            # A query's fields are lax, since a URL holds only text. In JSON, true would pass for 1.
+            default = _PAGE_ITEMS if name == "limit" else field.default
+            fields[name] = Annotated[kind, field, BeforeValidator(_refuse_booleans)], default
+    return create_model(f"{operation.name}_arguments", __base__=Input, **fields)
 
 
-class PolicyArguments(PolicyChange):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"credential_id": "shopper", "daily_max": "10"}]}
-    )
-
-    credential_id: _CredentialId
-
-    def change(self) -> PolicyChange:
-        named = self.model_fields_set - {"credential_id"}
-        return PolicyChange.model_construct(**{name: getattr(self, name) for name in named})
+def _refuse_booleans(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must not be true or false")
+    return value
 
 
-class ApprovalArguments(Input):
-    approval_id: Annotated[str, Field(strict=True, max_length=64)]
-    answer: Literal["approve", "reject"]
-
-
-class ReleaseArguments(ReleaseInput):
-    receipt_id: Annotated[str, Field(strict=True, max_length=64)]
-
-
-class BacktestArguments(BacktestInput):
-    credential_id: _CredentialId
-
-
-class RevokeArguments(StopInput):
-    credential_id: _CredentialId
-
-
-class ControlArguments(StopInput):
-    action: Literal["freeze", "unfreeze", "status"]
-    credential_id: CredentialName | None = Field(
-        default=None, description="One credential's id or name. Leave it out for the whole account."
-    )
-
-
-class CheckpointResult(Output):
-    checkpoint: str = Field(description="The ledger's size and root, as a C2SP signed note.")
+def operation_arguments(operation: Operation[Any, Any], given: BaseModel) -> list[Any]:
+    """The reverse of `arguments_model`."""
+    fields = dict(given)
+    arguments = [fields.pop(each.name) for each in operation.path_parameters.values()]
+    if operation.input is SpendRequest:
+        fields["idempotency_key"] = new_idempotency_key()
+    if operation.input is not None:
+        # Of a change, only what was named counts. Of a query, our own defaults count too.
+        named = (
+            fields.keys() if operation.method == "GET" else given.model_fields_set & fields.keys()
+        )
+        arguments.append(operation.input.model_construct(set(named), **fields))
+    return arguments

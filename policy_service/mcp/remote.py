@@ -2,85 +2,25 @@
 
 from collections.abc import Callable
 from decimal import Decimal
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
-from pydantic import BaseModel
 
-from policy_service.gate import (
-    approvals,
-    backtests,
-    budgets,
-    credentials,
-    history,
-    policies,
-    proofs,
-    releases,
-    spending,
-    stops,
-)
-from policy_service.gate.access import Arguments, Caller, Lane, Operation, Result
+from policy_service.gate.access import Caller
+from policy_service.gate.operations import Arguments, Lane, Operation, Result
+from policy_service.gate.spending.decisions import authorize_spend
+from policy_service.gate.views.proofs import get_checkpoint
 from spendgate import Gate, Owner, SpendDenied
-from spendgate.models import (
-    Approval,
-    Credential,
-    Decision,
-    Entries,
-    IssuedCredential,
-    Page,
-    Reason,
-    Role,
-    SpendReply,
-)
+from spendgate._owner import path_segment
+from spendgate.models import Reason, Role, SpendReply
 
 _CALLS_PER_LANE = 16
 
-Model = TypeVar("Model", bound=BaseModel)
-
-
-def _read(path: str, reply: type[Model], owner: Owner, query: BaseModel) -> Model:
-    return owner.request("GET", path, reply, query=query.model_dump(mode="json", exclude_none=True))
-
-
-# Each takes the SDK's client, then the operation's own arguments.
-_THROUGH_SDK: dict[Operation[Any, Any], Callable[..., Any]] = {
-    budgets.get_budget: Gate.budget,
-    spending.check_spend: lambda gate, request: gate.check_spend(**dict(request)),
-    credentials.issue_agent_credential: lambda owner, wanted: owner.request(
-        "POST", "/v1/credentials", IssuedCredential, wanted
-    ),
-    credentials.get_credential: Owner.credential,
-    credentials.list_credentials: partial(_read, "/v1/credentials", Page[Credential]),
-    policies.change_spend_policy: lambda owner, credential, change: owner.change_policy(
-        credential, **change.model_dump(exclude_unset=True)
-    ),
-    policies.change_account_policy: lambda owner, change: owner.change_account_policy(
-        **change.model_dump(exclude_unset=True)
-    ),
-    backtests.backtest_spend_policy: lambda owner, credential, draft: owner.backtest(
-        credential, since=draft.since, **draft.change.model_dump(exclude_unset=True)
-    ),
-    approvals.list_approvals: partial(_read, "/v1/approvals", Page[Approval]),
-    approvals.approve_spend: Owner.approve,
-    approvals.reject_spend: Owner.reject,
-    releases.release_spend: lambda owner, receipt_id, part: owner.release(receipt_id, part.amount),
-    stops.get_account: Owner.account,
-    stops.freeze_account: lambda owner, reason: owner.freeze(reason=reason),
-    stops.unfreeze_account: lambda owner, reason: owner.unfreeze(reason=reason),
-    stops.freeze_agent: lambda owner, name, reason: owner.freeze(name, reason=reason),
-    stops.unfreeze_agent: lambda owner, name, reason: owner.unfreeze(name, reason=reason),
-    stops.revoke_agent: lambda owner, name, reason: owner.revoke(name, reason=reason),
-    history.list_decisions: partial(_read, "/v1/decisions", Page[Decision]),
-    history.list_ledger_entries: partial(_read, "/v1/ledger/entries", Entries),
-    proofs.get_checkpoint: Owner.checkpoint,
-}
-
 
 class RemoteBackend:
-    def __init__(self, role: Role, connect: Callable[[], Gate | Owner]) -> None:
+    def __init__(self, role: Role, connect: Callable[[type[Gate | Owner]], Any]) -> None:
         """`connect` runs for each call, so the gate may start, stop and move meanwhile."""
-        self.role, self._connect = role, connect
+        self.caller, self._connect = Caller(0, "", role), connect
         # Threads for each lane, so that a stop never waits behind slow reads.
         self._threads = {lane: anyio.CapacityLimiter(_CALLS_PER_LANE) for lane in Lane}
 
@@ -90,16 +30,29 @@ class RemoteBackend:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        operation.permit(Caller(0, "", self.role))
-        call: Callable[..., Result] = _THROUGH_SDK[operation]
-        return await self._in_thread(operation.lane, lambda client: call(client, *args, **kwargs))
+        operation.permit(self.caller.role)
+        limiter = self._threads[operation.lane]
+        result: Result = await anyio.to_thread.run_sync(
+            self._call, operation, args, limiter=limiter
+        )
+        return result
 
-    async def authorize_spend(self, fields: dict[str, Any]) -> SpendReply:
-        return await self._in_thread(Lane.DECISION, partial(_verified_decision, fields))
-
-    async def _in_thread(self, lane: Lane, call: Callable[[Any], Result]) -> Result:
-        return await anyio.to_thread.run_sync(
-            lambda: call(self._connect()), limiter=self._threads[lane]
+    def _call(self, operation: Operation[Any, Any], arguments: tuple[Any, ...]) -> Any:
+        # The SDK checks these two answers itself.
+        if operation is authorize_spend:
+            return _verified_decision(dict(arguments[0]), self._connect(Gate))
+        owner: Owner = self._connect(Owner)
+        if operation is get_checkpoint:
+            return owner.checkpoint()
+        segments = (path_segment(str(each)) for each in arguments)
+        path = operation.path.format(**dict(zip(operation.path_parameters, segments, strict=False)))
+        body: Any = arguments[-1] if operation.input else None
+        query = None
+        if body and operation.method == "GET":
+            body, query = None, body.model_dump(mode="json", exclude_none=True)
+        reply, repeatable = operation.signature.return_annotation, operation.lane is Lane.STOP
+        return owner.request(
+            operation.method, path, reply, body, query=query, repeatable=repeatable
         )
 
 

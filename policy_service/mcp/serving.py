@@ -6,7 +6,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -14,9 +14,11 @@ from pydantic import TypeAdapter
 from starlette.types import Receive, Scope, Send
 
 from policy_service.api.incoming import MAX_BODY_BYTES, parse_json
-from policy_service.gate.refusals import NotFound, Refusal, TooLarge
+from policy_service.gate.admin.stops import salvage_reason
+from policy_service.gate.operations import Effect
+from policy_service.gate.refusals import Refusal, TooLarge
 from policy_service.mcp import advice
-from policy_service.mcp.tools import TOOLS, Backend, Effect, Tool, tools_for
+from policy_service.mcp.tools import TOOLS, Backend, ServedTool, tools_for
 from spendgate import SpendgateError
 from spendgate.models.fields import validated
 
@@ -36,20 +38,26 @@ def build_server(
     """`message_of` gives a call's JSON as it was sent, since the SDK reads numbers as floats."""
 
     async def list_tools(_: ServerRequestContext, __: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[described(tool) for tool in tools_for(gate.role)])
+        return types.ListToolsResult(
+            tools=[described(tool) for tool in tools_for(gate.caller.role)]
+        )
 
     async def call_tool(
         _: ServerRequestContext, call: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        if call.name not in TOOLS:
+            names = ", ".join(tool.name for tool in tools_for(gate.caller.role)) or "none"
+            message = f"There is no tool named {call.name[:64]!r}. This key's tools: {names}."
+            raise MCPError(types.INVALID_PARAMS, message)
         try:
-            return await _call(gate, call.name, message_of(call))
+            return await _call(gate, TOOLS[call.name], message_of(call))
         except (Refusal, SpendgateError) as expected:
             error: Exception = expected
         except Exception:
             logger.exception("A tool failed")
             error = RuntimeError("Spendgate failed; its log says why.")
-        changes = call.name in TOOLS and TOOLS[call.name].effect is not Effect.READS
-        spender = gate.role == "agent" or call.name == "authorize_spend"
+        changes = TOOLS[call.name].declared.effect is not Effect.READS
+        spender = gate.caller.role == "agent" or call.name == "authorize_spend"
         text = advice.on_error(error, spender=spender, changes=changes)
         return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
 
@@ -57,25 +65,29 @@ def build_server(
         "spendgate",
         title="Spendgate",
         version=_VERSION,
-        instructions=_FOR_AGENTS if gate.role == "agent" else _FOR_OTHERS,
+        instructions=_FOR_AGENTS if gate.caller.role == "agent" else _FOR_OTHERS,
         get_tool_input_schema=lambda _: None,  # no argument travels in a header
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-async def _call(gate: Backend, name: str, message: bytes) -> types.CallToolResult:
-    if name not in TOOLS:
-        names = ", ".join(tool.name for tool in tools_for(gate.role)) or "none"
-        raise NotFound(f"There is no tool named {name[:64]!r}. This key's tools: {names}.")
-    tool = TOOLS[name]
-    tool.permit(gate.role)
+async def _call(gate: Backend, tool: ServedTool, message: bytes) -> types.CallToolResult:
+    tool.operation.permit(gate.caller.role, tool.name)
     if len(message) > MAX_BODY_BYTES:
         raise TooLarge("body_too_large", f"A call must be at most {MAX_BODY_BYTES:,} bytes.")
-    arguments = parse_json(message)["params"].get("arguments")
-    result = await tool.function(
-        gate, validated(tool.arguments, {} if arguments is None else arguments)
-    )
+    given, ignored = parse_json(message)["params"].get("arguments"), list[str]()
+    if isinstance(given, dict) and tool.stops(given):
+        subject = {
+            name: given.pop(name)
+            for name in ("action", "credential_id")
+            if name in given and name in tool.arguments.model_fields
+        }
+        why, ignored = salvage_reason(given)
+        given = subject | dict(why)
+    result = await tool.call(gate, validated(tool.arguments, {} if given is None else given))
+    if ignored:
+        result = result.model_copy(update={"ignored": ignored})
     fields = result.model_dump(mode="json")
     return types.CallToolResult(
         content=[types.TextContent(text=result.model_dump_json())],
@@ -86,18 +98,18 @@ async def _call(gate: Backend, name: str, message: bytes) -> types.CallToolResul
 
 
 @cache
-def described(tool: Tool) -> types.Tool:
+def described(tool: ServedTool) -> types.Tool:
     result: dict[str, Any] = TypeAdapter(tool.result).json_schema(mode="serialization")
     return types.Tool(
         name=tool.name,
-        title=tool.title,
+        title=tool.declared.title,
         description=tool.description,
         input_schema=tool.arguments.model_json_schema(),
         output_schema={"type": "object", **result},
         annotations=types.ToolAnnotations(
-            read_only_hint=tool.effect is Effect.READS,
-            destructive_hint=tool.effect in (Effect.REPLACES, Effect.SWITCHES),
-            idempotent_hint=tool.effect in (Effect.READS, Effect.SWITCHES),
+            read_only_hint=tool.declared.effect is Effect.READS,
+            destructive_hint=tool.declared.effect in (Effect.REPLACES, Effect.SWITCHES),
+            idempotent_hint=tool.declared.effect in (Effect.READS, Effect.SWITCHES),
             open_world_hint=False,
         ),
     )
@@ -112,8 +124,6 @@ async def serve_request(
     async def receive_again() -> Any:
         return unread.pop() if unread else await receive()
 
-    # Host and Origin go unchecked: they guard servers that trust whoever can reach them, and a
-    # page that rebinds a name to this one still has no key.
     manager = StreamableHTTPSessionManager(
         build_server(gate, lambda _: body), json_response=True, stateless=True
     )

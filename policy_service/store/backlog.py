@@ -84,6 +84,9 @@ class Backlog:
         """The decisions with this hash that may not be in the index yet."""
         return self._by_retry_in_sweep.get(retry_hash, ()) + self._by_retry.get(retry_hash, ())
 
+    def unsaved_scopes(self) -> set[str]:
+        return self.totals.changed.keys() | self._unposted.keys()
+
     def forget(self, scope: str) -> None:
         """Delete a series, unless some of it is unsaved."""
         if scope not in self.totals.changed:
@@ -112,7 +115,7 @@ class Backlog:
         by_credential, self._by_credential = self._by_credential, defaultdict(list)
         by_retry = self._by_retry_in_sweep = self._by_retry
         self._by_retry = {}
-        scopes = sorted(self.totals.changed.keys() | self._unposted.keys())
+        scopes = sorted(self.unsaved_scopes())
 
         for credential_id, topic in sorted(by_credential):
             for seqs in _slices(by_credential[credential_id, topic]):

@@ -14,6 +14,7 @@ READ_CONNECTIONS = 6
 REVISION = "0002"
 """The last migration."""
 
+_REVISION_SQL = "SELECT version_num FROM alembic_version"
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
@@ -59,6 +60,15 @@ class Database(ABC):
     def check_writable(self, tx: Transaction) -> None:  # noqa: B027 - a file has nothing to check
         """Raises `UnusableDatabase` if a commit would be refused, or would not last."""
 
+    def require_up_to_date(self) -> None:
+        """For those who read it without migrating it."""
+        with self.read() as tx:
+            if tx.cursor.execute(_REVISION_SQL).fetchall() != [(REVISION,)]:
+                raise UnusableDatabase(
+                    "Another version of Spendgate wrote it last. Use that version, or upgrade the "
+                    "gate first by starting `spendgate serve`."
+                )
+
     def scrub(self) -> bool:
         """Try to remove the copies of erased text, without waiting. Says whether all are gone."""
         return True
@@ -69,7 +79,7 @@ class Database(ABC):
 
 def is_up_to_date(connection: Connection) -> bool:
     return inspect(connection).has_table("alembic_version") and (
-        connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar() == REVISION
+        connection.exec_driver_sql(_REVISION_SQL).scalar() == REVISION
     )
 
 

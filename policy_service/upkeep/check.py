@@ -1,32 +1,30 @@
 """Comparing a gate's tables with a replay of its ledgers."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import closing
-from itertools import count, tee
-from typing import Any, NamedTuple
+from contextlib import closing, suppress
+from itertools import count, islice, tee
+from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import select
 
 from policy_service.audit.findings import Finding
 from policy_service.audit.replay import Replay
-from policy_service.folder import DataFolder
-from policy_service.gate.spending import hash_retry
+from policy_service.folder import DataFolder, FolderBusy
+from policy_service.gate.spending.decisions import hash_retry
+from policy_service.gate.startup import prepared
 from policy_service.rules.entries import Entry
-from policy_service.store import accounts, entries, secrets, tables
-from policy_service.store.database import database_of
+from policy_service.store import accounts, differences, entries, secrets, tables
+from policy_service.store.database import Database, UnusableDatabase
+from policy_service.store.opening import database_of
 from policy_service.store.transaction import Transaction
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate.models import KeySet, PublicKey
-from spendgate.money import read_micros
 from spendgate.trust import TrustedKeys
 
 WHOLE_GATE = "(gate)"
 """Stands for the account in faults that belong to none."""
 
 _MOST_FAULTS = 20
-_secret = tables.table_of(tables.SecretRow).c
-_SECRETS = select(_secret.key_id).where(_secret.account_id == bindparam("account"))
 _LOST_ACCOUNTS = select(tables.table_of(tables.EntryRow).c.account_id).except_(
     select(tables.table_of(tables.AccountRow).c.account_id)
 )
@@ -42,6 +40,7 @@ def check(folder: DataFolder, progress: Callable[[int, int], object]) -> list[Ch
     """Safe while the gate serves, since it only reads one snapshot."""
     with closing(database_of(folder, read_only=True)) as database:
         try:
+            _bring_up_to_date(folder, database)
             with database.read() as tx:
                 heads = accounts.heads(tx)
                 trusted, gate_faults = _published_keys(tx)
@@ -53,10 +52,23 @@ def check(folder: DataFolder, progress: Callable[[int, int], object]) -> list[Ch
                 done, total = count(1), sum(head.size for head in heads)
                 for head in heads:
                     faults = _faults(tx, head, Replay(trusted), lambda: progress(next(done), total))
-                    checked.append(Checked(head.name, head.size, faults[:_MOST_FAULTS]))
+                    checked.append(Checked(head.name, head.size, faults))
                 return checked
-        except database.errors as error:
-            raise UpkeepFailed(f"Cannot read {database.name}: {error}.") from None
+        except (database.errors, UnusableDatabase) as error:
+            raise UpkeepFailed(
+                f"Cannot read {database.name}: {str(error).removesuffix('.')}."
+            ) from None
+
+
+def _bring_up_to_date(folder: DataFolder, database: Database) -> None:
+    """A file that an older version left is migrated, as by any command on a stopped gate."""
+    try:
+        database.require_up_to_date()
+    except UnusableDatabase:
+        if not database.shared:
+            with suppress(FolderBusy), folder.held(), prepared(folder):
+                return
+        raise
 
 
 def _published_keys(tx: Transaction) -> tuple[TrustedKeys, list[str]]:
@@ -74,42 +86,42 @@ def _faults(
     tx: Transaction, head: accounts.Head, replay: Replay, on_entry: Callable[[], object]
 ) -> list[str]:
     faults: list[str] = []
+    ordered: dict[str, str] = {}
+    destinations: set[str] = set()
     try:
-        for fault in _entry_faults(tx, head, replay):
+        rows, again = tee(entries.every(tx, head.account_id))
+        replayed = replay.entries(row.jws.encode() for row in rows)
+        for (entry, hashes), row in zip(replayed, again, strict=True):
             on_entry()
-            if fault and len(faults) < _MOST_FAULTS:
-                faults.append(fault)
-        faults += accounts.differences(tx, head.account_id, replay.state)
+            if wrong := list(_wrong_columns(row, entry, hashes, replay.state.time_s)):
+                faults[_MOST_FAULTS:] = [f"entries: row {row.seq} has the wrong {', '.join(wrong)}"]
+            if entry["kind"] in differences.RUN_ORDERS:
+                ordered[entry["run_id"]] = differences.RUN_ORDERS[entry["kind"]]  # type: ignore[typeddict-item]
+            elif "destination_id" in entry:
+                destinations ^= {entry["destination_id"]}  # type: ignore[typeddict-item]
+        found = differences.of_account(tx, head, replay.state, ordered, destinations)
+        faults += islice(found, _MOST_FAULTS)
     except Finding as finding:
-        return [*faults, str(finding)]
+        faults.append(str(finding))
     except (ValueError, TypeError, AttributeError) as error:  # SQLite stores any type anywhere
-        return [*faults, f"a row is malformed: {error}"]
-    held = Counter(key_id for (key_id,) in tx.rows(_SECRETS, account=head.account_id))
-    for key_id in sorted(held.keys() | replay.state.keys.keys()):
-        if held[key_id] != (issued := int(key_id in replay.state.keys)):
-            faults.append(f"secrets: {key_id} has {held[key_id]}, and the ledger says {issued}")
+        faults.append(f"a row is malformed: {error}")
     return faults
 
 
-def _entry_faults(tx: Transaction, head: accounts.Head, replay: Replay) -> Iterator[str | None]:
-    """For each entry, how the columns beside it disagree with it, if they do."""
-    rows, again = tee(entries.every(tx, head.account_id))
-    replayed = replay.entries(row.jws.encode() for row in rows)
-    for (entry, hashes), row in zip(replayed, again, strict=True):
-        expected = _columns(entry) | {"hashes": hashes}
-        wrong = [name for name, value in expected.items() if getattr(row, name) != value]
-        yield f"entries: row {row.seq} has the wrong {', '.join(wrong)}" if wrong else None
-
-
-def _columns(entry: Entry) -> dict[str, Any]:
-    columns = {
+def _wrong_columns(
+    row: entries.StoredEntry, entry: Entry, hashes: bytes, at_s: int
+) -> Iterator[str]:
+    """What became of an entry is known only at the ledger's end, and is compared there."""
+    topic, credential_id, micros, open_until_s = entries.columns_of(entry)
+    key = entry["idempotency_key"] if entry["kind"] == "decision" else None
+    expected = {
         "seq": entry["seq"],
-        "at_s": entry["iat"],
-        "topic": entry.get("decision", entry["kind"]),
-        "credential_id": entry.get("credential_id"),
+        "at_s": at_s,
+        "topic": topic,
+        "credential_id": credential_id,
+        "retry_hash": hash_retry(credential_id, key),
+        "micros": micros,
+        "open_until_s": None if row.outcome.paid else open_until_s,
+        "hashes": hashes,
     }
-    if entry["kind"] == "decision":
-        columns["retry_hash"] = hash_retry(entry["credential_id"], entry["idempotency_key"])
-        if entry["decision"] == "allow":
-            columns["micros"] = read_micros(entry["amount"] or "0")
-    return columns
+    return (name for name, value in expected.items() if getattr(row, name) != value)

@@ -11,7 +11,8 @@ from policy_service.folder import DataFolder, sync_folder, write_secret
 from policy_service.gate.startup import naming_faults
 from policy_service.store import accounts, entries, secrets
 from policy_service.store.copying import copy_rows
-from policy_service.store.database import Database, postgres_at
+from policy_service.store.database import Database
+from policy_service.store.opening import postgres_at
 from policy_service.store.sqlite import MOVED_TABLE, Sqlite
 from policy_service.store.transaction import Transaction
 from policy_service.upkeep.errors import UpkeepFailed

@@ -8,7 +8,7 @@ import pytest
 import trustme
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from policy_service import webhooks
+from policy_service.gate.alerts import webhooks
 from policy_service.settings import Settings
 from spendgate import RequestRefused
 from tests.api.checks import claims_of

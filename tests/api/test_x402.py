@@ -216,7 +216,7 @@ def test_a_freeze_says_what_could_still_be_collected(account, agent, clock):
 
 
 def test_a_stop_does_not_wait_for_that_sum(account, agent, monkeypatch):
-    monkeypatch.setattr("policy_service.gate.service.COLLECTABLE_WAIT_S", 0)
+    monkeypatch.setattr("policy_service.gate.admin.stops.COLLECTABLE_WAIT_S", 0)
     ok(agent.ask())
     reply = account.owner.freeze()
     assert (reply.state, reply.collectable) == ("frozen", None)

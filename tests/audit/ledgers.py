@@ -12,7 +12,7 @@ from ledger.note import Checkpoint
 from policy_service.audit.files import Export, write_export
 from policy_service.audit.findings import Finding
 from policy_service.audit.verify import verify
-from policy_service.gate.signer import Signer
+from policy_service.gate.engine.signer import Signer
 from spendgate import jws
 from spendgate.trust import TrustedKeys
 

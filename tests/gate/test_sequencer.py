@@ -4,9 +4,12 @@ from contextlib import contextmanager
 
 import pytest
 
-from policy_service.gate import budgets, history, keys, spending, stops
 from policy_service.gate.access import OWNER, Lane, sequenced
+from policy_service.gate.admin import keys, stops
 from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
+from policy_service.gate.spending import budgets
+from policy_service.gate.spending import decisions as spending
+from policy_service.gate.views import history
 from policy_service.store import secrets
 from spendgate.models import EntryQuery
 from spendgate.models.spend import new_idempotency_key
@@ -78,7 +81,7 @@ async def test_a_broken_operation_is_undone_and_fails_nobody_else(direct, error)
 
 
 async def test_a_stop_gets_through_a_full_queue_and_goes_first(direct, monkeypatch):
-    monkeypatch.setattr("policy_service.gate.waiting.MOST_WAITING_DECISIONS", 40)
+    monkeypatch.setattr("policy_service.gate.engine.waiting.MOST_WAITING_DECISIONS", 40)
     agent = await direct.agent(daily_max_minor=100_000)
     freeze = soon(direct.run(stops.freeze_account, None))
     waiting = [direct.ask(agent) for _ in range(40)]
@@ -89,7 +92,7 @@ async def test_a_stop_gets_through_a_full_queue_and_goes_first(direct, monkeypat
 
 
 async def test_one_key_cannot_fill_the_queue_or_crowd_out_its_own_stop(direct, monkeypatch):
-    monkeypatch.setattr("policy_service.gate.waiting.MOST_WAITING_PER_CALLER", 3)
+    monkeypatch.setattr("policy_service.gate.engine.waiting.MOST_WAITING_PER_CALLER", 3)
     busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
     waiting = [direct.ask(busy) for _ in range(3)]
     with pytest.raises(Unavailable):
@@ -153,7 +156,7 @@ async def test_totals_dropped_from_memory_come_back(direct, monkeypatch):
 
 
 async def test_a_busy_credential_does_not_make_a_quiet_one_wait_its_turn(direct, monkeypatch):
-    monkeypatch.setattr("policy_service.gate.waiting.MOST_WAITING_DECISIONS", 400)
+    monkeypatch.setattr("policy_service.gate.engine.waiting.MOST_WAITING_DECISIONS", 400)
     busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
     crowd = [direct.ask(busy) for _ in range(400)]
     await direct.ask(quiet)

@@ -23,20 +23,11 @@ from hypothesis.stateful import (
 from policy_service.audit.files import Export, write_export
 from policy_service.audit.verify import verify
 from policy_service.folder import DataFolder
-from policy_service.gate import (
-    approvals,
-    backtests,
-    budgets,
-    credentials,
-    history,
-    keys,
-    policies,
-    proofs,
-    releases,
-    spending,
-    stops,
-)
+from policy_service.gate.admin import credentials, keys, policies, stops
 from policy_service.gate.refusals import Conflict, Unprocessable
+from policy_service.gate.spending import approvals, budgets, releases
+from policy_service.gate.spending import decisions as spending
+from policy_service.gate.views import backtests, history, proofs
 from policy_service.upkeep.check import check
 from spendgate.models import (
     AccountBacktestInput,

@@ -7,8 +7,8 @@ from alembic.migration import MigrationContext
 from sqlalchemy import NullPool, create_engine
 
 from policy_service.folder import CannotStart, DataFolder, Given
-from policy_service.store.database import database_of, postgres_at
 from policy_service.store.entries import StoredEntry
+from policy_service.store.opening import database_of, postgres_at
 from policy_service.store.sqlite import Sqlite
 from policy_service.store.tables import EntryRow, metadata, table_of
 from tests.support.direct import direct_gate

@@ -8,7 +8,8 @@ import threading
 import time
 from contextlib import suppress
 
-from policy_service.api.transport.server import HttpServer, run_loop
+from policy_service.api.transport.server import HttpServer
+from policy_service.runtime import run_loop
 
 
 class LoopWithoutReaders(asyncio.SelectorEventLoop):

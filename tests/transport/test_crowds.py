@@ -9,7 +9,8 @@ from contextlib import ExitStack
 import pytest
 
 from policy_service.api.transport import admission
-from policy_service.api.transport.server import HttpServer, run_loop
+from policy_service.api.transport.server import HttpServer
+from policy_service.runtime import run_loop
 from tests.transport.serving import Echo, reply, request, rest, wait_until
 
 

@@ -9,6 +9,7 @@ import uvicorn
 from uvicorn.protocols.http import httptools_impl
 from uvicorn.server import ServerState
 
+from policy_service import runtime
 from policy_service.api.transport import server, uvicorn_protocol
 from tests.transport.serving import Echo, is_closed, reply, request, wait_until
 
@@ -55,7 +56,7 @@ def test_the_file_limit_is_raised(monkeypatch, soft, hard, most_allowed, raised)
     monkeypatch.setattr(resource, "setrlimit", set_limit)
     monkeypatch.setattr("gc.freeze", lambda: None)
     monkeypatch.setattr("gc.set_threshold", lambda _: None)
-    server.tune_for_serving()
+    runtime.tune_for_serving()
     assert accepted == raised
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from policy_service.gate.signer import Keyring
+from policy_service.gate.engine.signer import Keyring
 from spendgate import jws
 from spendgate.models import KeySet, PublicKey
 from spendgate.trust import HANDOVER_GRACE_S, TrustedKeys

@@ -1,15 +1,21 @@
 """Issuing, listing, rotating and revoking API keys."""
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.rules.entries import KeyIssued, KeyRevoked
-from policy_service.gate.service import forget_keys
+from policy_service.gate.access import (
+    OWNER,
+    READERS,
+    hash_secret,
+    new_id,
+    new_secret,
+)
 from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.admin.stops import refuse_if_revoked
 from policy_service.gate.alerts.events import raise_alert
+from policy_service.gate.operations import Lane, Subject
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict
-from policy_service.gate.admin.stops import refuse_if_revoked
+from policy_service.gate.service import forget_keys
 from policy_service.rules import state
+from policy_service.rules.entries import KeyIssued, KeyRevoked
 from policy_service.store import accounts, secrets
 from spendgate.errors import InvalidInput
 from spendgate.models import IssuedKey, Key, KeyInput, Page, PageQuery, Role
@@ -17,7 +23,14 @@ from spendgate.models import IssuedKey, Key, KeyInput, Page, PageQuery, Role
 declare = Subject("Keys")
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/keys", status=201, errors=(404, 409), examples={"responder": {"role": "responder", "label": "on-call phone"}})
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "POST /v1/keys",
+    status=201,
+    errors=(404, 409),
+    examples={"responder": {"role": "responder", "label": "on-call phone"}},
+)
 def issue_key(account: AccountWriter, wanted: KeyInput) -> IssuedKey:
     """Make a key of any role. Its secret is shown once and stored hashed."""
     if (wanted.role == "agent") != (wanted.credential_id is not None):
@@ -30,7 +43,14 @@ def issue_key(account: AccountWriter, wanted: KeyInput) -> IssuedKey:
     return issue(account, wanted.role, credential_id=credential_id, label=wanted.label)
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/keys/{key_id}/rotate", status=201, then=forget_keys, errors=(409,))
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "POST /v1/keys/{key_id}/rotate",
+    status=201,
+    then=forget_keys,
+    errors=(409,),
+)
 def rotate_key(account: AccountWriter, key_id: str) -> IssuedKey:
     """Replace a key. The old one stops working at once; an agent keeps its policy and totals."""
     old = account.key(key_id)
@@ -84,7 +104,7 @@ def issue(
     secret: str | None = None,
 ) -> IssuedKey:
     key_id, secret = new_id("key_"), secret or new_secret(role)
-    entry = KeyIssued(**account.stamp(), kind="key_issued", key_id=key_id, role=role)
+    entry = KeyIssued(**account.stamp(), kind="key_issued", key_id=key_id, role=role)  # type: ignore[typeddict-item]
     if credential_id is not None:
         entry["credential_id"] = credential_id
     if replaces is not None:

@@ -2,27 +2,37 @@
 
 from secrets import randbits
 
-from policy_service.gate.admin import keys
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from contextlib import suppress
-from policy_service.gate.access import THE_OPERATOR
-from policy_service.gate.operations import Operation, Result
-from policy_service.gate.service import Context, GateService, forget_keys
-from policy_service.rules import LATEST_RULES
-from policy_service.rules.entries import CredentialStop, KeyRevoked, LedgerOpened, LedgerRestored, SigningKeyRotated
-from spendgate.models import AccountInput, KeySet
+from policy_service.gate.access import (
+    LOCAL_OPERATOR,
+    new_id,
+)
 from policy_service.gate.account import AccountView, AccountWriter
-from policy_service.gate.views.proofs import checkpoint_of
+from policy_service.gate.admin import keys
+from policy_service.gate.operations import (
+    Lane,
+    Subject,
+)
 from policy_service.gate.refusals import Conflict
+from policy_service.gate.service import Context, forget_keys
+from policy_service.rules import LATEST_RULES
+from policy_service.rules.entries import (
+    KeyRevoked,
+    LedgerOpened,
+)
 from policy_service.store import accounts, secrets
-from spendgate.models import AccountSummary, IssuedKey, Page
-
+from spendgate.models import AccountInput, AccountSummary, IssuedKey, Page
 
 declare = Subject("Operator")
 
 
-@declare.compose(Lane.CONTROL, LOCAL_OPERATOR, "POST /v1/operator/accounts", status=201, errors=(409,), examples={"by_name": {"name": "research"}})
+@declare.compose(
+    Lane.CONTROL,
+    LOCAL_OPERATOR,
+    "POST /v1/operator/accounts",
+    status=201,
+    errors=(409,),
+    examples={"by_name": {"name": "research"}},
+)
 async def create_account(context: Context, wanted: AccountInput) -> IssuedKey:
     """Make an account, with its own ledger. Returns its first owner key."""
     founder = context.caller._replace(account_id=new_account_id())
@@ -33,12 +43,20 @@ async def create_account(context: Context, wanted: AccountInput) -> IssuedKey:
 def open_ledger(account: AccountWriter, name: str, owner_secret: str | None) -> IssuedKey:
     if account.state.size or accounts.head_named(account.tx, name) is not None:
         raise Conflict("name_taken", f"An account named {name!r} exists. Pick a new name.")
-    entry = LedgerOpened(**account.stamp(origin=new_origin()), kind="ledger_opened", account=name, public_key=secrets.signing_keys(account.tx)[-1].public_key, rules=LATEST_RULES)
+    entry = LedgerOpened(
+        **account.stamp(origin=new_origin()),
+        kind="ledger_opened",
+        account=name,
+        public_key=secrets.signing_keys(account.tx)[-1].public_key,
+        rules=LATEST_RULES,
+    )
     account.append(entry)
     return keys.issue(account, "owner", secret=owner_secret)
 
 
-@declare.compose(Lane.CONTROL, LOCAL_OPERATOR, "POST /v1/operator/accounts/{name}/owner_key", status=201)
+@declare.compose(
+    Lane.CONTROL, LOCAL_OPERATOR, "POST /v1/operator/accounts/{name}/owner_key", status=201
+)
 async def replace_owner_key(context: Context, name: str) -> IssuedKey:
     """Revoke all of an account's owner keys, and issue a new one."""
     return await context.gate.run(await context.gate.operator_of(name), reset_owner_keys)

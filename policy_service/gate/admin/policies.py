@@ -2,16 +2,18 @@
 
 from typing import Any
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
+from policy_service.gate.access import (
+    OWNER,
+    READERS,
+)
+from policy_service.gate.account import AccountView, AccountWriter, moment, policy_of
+from policy_service.gate.admin.stops import refuse_if_revoked
 from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.gate.account import policy_of
-from policy_service.rules.entries import AccountPolicySet, PolicySet
-from policy_service.rules.policy import ACCOUNT_POLICY, POLICY, AccountRules
-from policy_service.gate.account import AccountView, AccountWriter, moment
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict, NotFound
-from policy_service.gate.admin.stops import refuse_if_revoked
 from policy_service.policies.drafting import changed_policy, credential_draft
+from policy_service.rules.entries import AccountPolicySet, PolicySet
+from policy_service.rules.policy import ACCOUNT_POLICY, POLICY, AccountRules
 from policy_service.rules.state import Credential
 from policy_service.store import entries
 from spendgate import jws
@@ -28,21 +30,55 @@ from spendgate.models import (
 )
 from spendgate.models.policy import SharedChange
 
-EXAMPLE = {"currency": "USD", "per_tx_max_minor": 100, "daily_max_minor": 500, "allowed_domains": ["api.example.com"]}
+EXAMPLE = {
+    "currency": "USD",
+    "per_tx_max_minor": 100,
+    "daily_max_minor": 500,
+    "allowed_domains": ["api.example.com"],
+}
 SHARED_EXAMPLE = {"currency": "USD", "daily_max": "50", "limits": [{"window": "month", "max": 500}]}
 
 declare, declare_shared = Subject("Credentials"), Subject("Account policy")
 
 
-@declare.write(Lane.CONTROL, OWNER, "PUT /v1/credentials/{id}/policy", errors=(409,), examples={"any_24_hours": EXAMPLE, "with_further_rules": {**EXAMPLE, "limits": [{"window": "1h", "max_count": 100, "per_domain": True}], "repeat_brake": {"count": 3, "window": "10m"}, "approval_above": "0.50"}, "calendar_day": {**EXAMPLE, "allowed_domains": ["*.example.com"], "timezone": "Asia/Tokyo"}})
-def set_spend_policy(account: AccountWriter, credential_id: CredentialName, whole: PolicyInput) -> PolicyVersion:
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "PUT /v1/credentials/{id}/policy",
+    errors=(409,),
+    examples={
+        "any_24_hours": EXAMPLE,
+        "with_further_rules": {
+            **EXAMPLE,
+            "limits": [{"window": "1h", "max_count": 100, "per_domain": True}],
+            "repeat_brake": {"count": 3, "window": "10m"},
+            "approval_above": "0.50",
+        },
+        "calendar_day": {**EXAMPLE, "allowed_domains": ["*.example.com"], "timezone": "Asia/Tokyo"},
+    },
+)
+def set_spend_policy(
+    account: AccountWriter, credential_id: CredentialName, whole: PolicyInput
+) -> PolicyVersion:
     """Replace the whole policy with a new version. No total is reset."""
     return _change(account, account.credential(credential_id), whole, whole=True)
 
 
-@declare.write(Lane.CONTROL, OWNER, "PATCH /v1/credentials/{id}/policy", errors=(409,), examples={"raise_the_daily_cap": {"daily_max": "10", "expected_version": 1}}, tool=Tool("Set an agent's limits", Effect.REPLACES, """Change the fields of an agent's policy that you name; the others keep their values. A
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "PATCH /v1/credentials/{id}/policy",
+    errors=(409,),
+    examples={"raise_the_daily_cap": {"daily_max": "10", "expected_version": 1}},
+    tool=Tool(
+        "Set an agent's limits",
+        Effect.REPLACES,
+        """Change the fields of an agent's policy that you name; the others keep their values. A
         list is replaced whole, and null removes an optional field. A first policy needs
-        currency, both caps and allowed_domains. What has been spent stays counted.""", name='set_spend_policy'))
+        currency, both caps and allowed_domains. What has been spent stays counted.""",
+        name="set_spend_policy",
+    ),
+)
 def change_spend_policy(
     account: AccountWriter, credential_id: CredentialName, change: PolicyChange
 ) -> PolicyVersion:
@@ -72,7 +108,9 @@ def draft_policy(
 
 def _refuse_unknown_rules(rules: AccountRules | None) -> None:
     if rules is not None and not rules.understood:
-        message = "The policy has a rule that this version does not know, which a change would drop."
+        message = (
+            "The policy has a rule that this version does not know, which a change would drop."
+        )
         raise Conflict("unknown_rule", f"{message} Upgrade, or replace the whole policy.")
 
 
@@ -105,7 +143,9 @@ def get_spend_policy(account: AccountView, credential_id: CredentialName) -> Pol
 
 
 @declare.read(READERS, "GET /v1/credentials/{id}/policy/versions/{version}")
-def get_policy_version(account: AccountView, credential_id: CredentialName, version: int) -> PolicyVersion:
+def get_policy_version(
+    account: AccountView, credential_id: CredentialName, version: int
+) -> PolicyVersion:
     """One version of the policy, counted from 1."""
     return _shown(version_entry(account, account.credential(credential_id), version))
 
@@ -115,18 +155,38 @@ def list_policy_versions(
     account: AccountView, credential_id: CredentialName, query: PageQuery
 ) -> Page[PolicyVersion]:
     """Every version of the policy, oldest first."""
-    found = _versions(account, account.credential(credential_id), query.cursor or 0, query.limit + 1)
+    found = _versions(
+        account, account.credential(credential_id), query.cursor or 0, query.limit + 1
+    )
     return page_of(found, query.limit, lambda entry: entry.seq, _shown)
 
 
-@declare_shared.write(Lane.CONTROL, OWNER, "PUT /v1/account/policy", errors=(409,), examples={"a_shared_cap": SHARED_EXAMPLE})
+@declare_shared.write(
+    Lane.CONTROL,
+    OWNER,
+    "PUT /v1/account/policy",
+    errors=(409,),
+    examples={"a_shared_cap": SHARED_EXAMPLE},
+)
 def set_account_policy(account: AccountWriter, whole: AccountPolicyChange) -> AccountPolicyVersion:
     """Replace the whole policy with a new version. One with only a currency limits nothing."""
     return _change_shared(account, None, whole)
 
 
-@declare_shared.write(Lane.CONTROL, OWNER, "PATCH /v1/account/policy", errors=(409,), examples={"a_shared_cap": SHARED_EXAMPLE}, tool=Tool("Set the account's limits", Effect.REPLACES, """Change the limits that all of the account's agents share. Fields that you do not name
-        keep their values, and null removes one. A first policy needs a currency.""", name='set_account_policy'))
+@declare_shared.write(
+    Lane.CONTROL,
+    OWNER,
+    "PATCH /v1/account/policy",
+    errors=(409,),
+    examples={"a_shared_cap": SHARED_EXAMPLE},
+    tool=Tool(
+        "Set the account's limits",
+        Effect.REPLACES,
+        """Change the limits that all of the account's agents share. Fields that you do not name
+        keep their values, and null removes one. A first policy needs a currency.""",
+        name="set_account_policy",
+    ),
+)
 def change_account_policy(
     account: AccountWriter, change: AccountPolicyChange
 ) -> AccountPolicyVersion:

@@ -2,10 +2,12 @@
 
 import secrets
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-
+from policy_service.gate.access import (
+    READERS,
+    hash_secret,
+)
 from policy_service.gate.account import AccountWriter, moment
+from policy_service.gate.operations import Lane, Subject
 from policy_service.gate.refusals import UnknownKey
 from policy_service.rules.windows import DAY_S, MINUTE_S
 from policy_service.store import sessions

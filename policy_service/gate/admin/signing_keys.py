@@ -1,25 +1,25 @@
 """Changing the signing key, in a rotation or after a restore. Each step can be repeated."""
 
-from secrets import randbits
-
-from policy_service.gate.admin import keys
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
 from contextlib import suppress
-from policy_service.gate.access import THE_OPERATOR
-from policy_service.gate.operations import Operation, Result
-from policy_service.gate.service import Context, GateService, forget_keys
-from policy_service.rules import LATEST_RULES
-from policy_service.rules.entries import CredentialStop, KeyRevoked, LedgerOpened, LedgerRestored, SigningKeyRotated
-from spendgate.models import AccountInput, KeySet
-from policy_service.gate.account import AccountView, AccountWriter
-from policy_service.gate.views.proofs import checkpoint_of
-from policy_service.gate.refusals import Conflict
-from policy_service.store import accounts, secrets
-from spendgate.models import AccountSummary, IssuedKey, Page
 
-
+from policy_service.gate.access import (
+    LOCAL_OPERATOR,
+    THE_OPERATOR,
+)
+from policy_service.gate.account import AccountWriter
+from policy_service.gate.admin import keys
 from policy_service.gate.admin.operator import new_origin
+from policy_service.gate.operations import Lane, Operation, Result, Subject
+from policy_service.gate.refusals import Conflict
+from policy_service.gate.service import Context, GateService
+from policy_service.gate.views.proofs import checkpoint_of
+from policy_service.rules.entries import (
+    CredentialStop,
+    LedgerRestored,
+    SigningKeyRotated,
+)
+from policy_service.store import accounts, secrets
+from spendgate.models import IssuedKey, KeySet
 
 declare = Subject("Operator")
 
@@ -60,7 +60,9 @@ async def change_signing_key(
                 )
             await gate.run(THE_OPERATOR, publish_signing_key, public_key)
         results = {
-            head.name: await gate.run(THE_OPERATOR._replace(account_id=head.account_id), hand_over, public_key)
+            head.name: await gate.run(
+                THE_OPERATOR._replace(account_id=head.account_id), hand_over, public_key
+            )
             for head in await gate.read(accounts.heads)
         }
         if makes_key:
@@ -84,7 +86,9 @@ def publish_signing_key(gate: AccountWriter, public_key: str) -> None:
 def hand_over_ledger(account: AccountWriter, public_key: str) -> None:
     # Only towards the newest key, since another replica may have rotated again meanwhile.
     if account.state.public_key != public_key == secrets.signing_keys(account.tx)[-1].public_key:
-        account.append(SigningKeyRotated(**account.stamp(), kind="signing_key_rotated", public_key=public_key))
+        account.append(
+            SigningKeyRotated(**account.stamp(), kind="signing_key_rotated", public_key=public_key)
+        )
 
 
 @declare.write(Lane.CONTROL, LOCAL_OPERATOR)
@@ -98,12 +102,21 @@ def restore_ledger(account: AccountWriter, public_key: str) -> list[IssuedKey]:
         for key in accounts.keys(account.tx, account.id, 0, account.state.size)
         if key.role != "agent" and key.revoked_at_s is None
     ]
-    restored = LedgerRestored(**account.stamp(origin=new_origin()), kind="ledger_restored", checkpoint=checkpoint_of(account), public_key=public_key)
+    restored = LedgerRestored(
+        **account.stamp(origin=new_origin()),
+        kind="ledger_restored",
+        checkpoint=checkpoint_of(account),
+        public_key=public_key,
+    )
     account.append(restored)
     for credential_id in accounts.credential_ids(account.tx, account.id, 0, account.state.size):
         credential = account.state.credentials[credential_id]
         if credential.frozen_seq is None and credential.revoked_seq is None:
             reason = "Restored from a backup, which does not count what was spent after it."
-            stop = CredentialStop(**account.stamp(), kind="credential_frozen", credential_id=credential_id)
+            stop = CredentialStop(  # type: ignore[typeddict-item]
+                **account.stamp(),
+                kind="credential_frozen",
+                credential_id=credential_id,
+            )
             account.append(stop, memo=reason)
     return [keys.replace(account, key) for key in live_keys]

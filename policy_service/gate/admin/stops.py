@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import islice
 from typing import Literal
 
 from policy_service.gate.access import AGENT, OWNER, READERS, STOPPERS
@@ -16,13 +17,30 @@ from policy_service.rules.entries import GATE, AccountStop, CredentialStop
 from policy_service.rules.state import Credential
 from spendgate import jws
 from spendgate.models import Account, Stop, StopInput, StopReply
+from spendgate.models.fields import MAX_MEMO_CHARACTERS
 
 COLLECTABLE_WAIT_S = 0.05
 
+_MOST_NAMED = 10
 _FREEZE = {"with_a_reason": {"reason": "The agent is looping."}}
 _UNFREEZE = {"with_a_reason": {"reason": "The loop is fixed."}}
 
 declare = Subject("Stops")
+
+
+def salvage_reason(body: object) -> tuple[StopInput, list[str]]:
+    """The reason in any body of a stop, and sentences that say what had to be ignored."""
+    if not isinstance(body, dict):
+        return StopInput(), [] if body is None else ["The body was ignored: it is not an object."]
+    reason, ignored = body.get("reason"), []
+    why = StopInput.shortened(reason if isinstance(reason, str) else None)
+    if why.reason is None and reason is not None:
+        ignored.append("The reason was ignored: it is not a string.")
+    elif why.reason != reason:
+        ignored.append(f"The reason was cut to {MAX_MEMO_CHARACTERS:,} characters of plain text.")
+    if unknown := [ascii(name[:64]) for name in islice(body, _MOST_NAMED) if name != "reason"]:
+        ignored.append(f"Fields other than reason were ignored, such as {', '.join(unknown)}.")
+    return why, ignored
 
 
 async def _add_collectable(context: Context, reply: StopReply) -> None:
@@ -51,7 +69,14 @@ def get_account(account: AccountView) -> Account:
     )
 
 
-@declare.write(Lane.STOP, STOPPERS, "POST /v1/account/freeze", examples=_FREEZE, then=_add_collectable)
+@declare.write(
+    Lane.STOP,
+    STOPPERS,
+    "POST /v1/account/freeze",
+    examples=_FREEZE,
+    optional_body=True,
+    then=_add_collectable,
+)
 def freeze_account(account: AccountWriter, why: StopInput) -> StopReply:
     """Once this has returned, no later request of any of the account's agents is allowed."""
     if changed := account.state.frozen_seq is None:
@@ -59,7 +84,9 @@ def freeze_account(account: AccountWriter, why: StopInput) -> StopReply:
     return StopReply(state="frozen", changed=changed)
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/account/unfreeze", examples=_UNFREEZE)
+@declare.write(
+    Lane.CONTROL, OWNER, "POST /v1/account/unfreeze", examples=_UNFREEZE, optional_body=True
+)
 def unfreeze_account(account: AccountWriter, why: StopInput) -> StopReply:
     """Lift the account's freeze. Credentials that were frozen one by one stay so."""
     if changed := account.state.frozen_seq is not None:
@@ -72,19 +99,39 @@ def _switch_account(
 ) -> None:
     account.append(AccountStop(**account.stamp(), kind=kind), memo=why.reason)
     verb = kind.removeprefix("account_")
-    raise_alert(account, f"account.{verb}", f"The account is {verb}.", {"by": account.caller.key_id})
+    raise_alert(
+        account, f"account.{verb}", f"The account is {verb}.", {"by": account.caller.key_id}
+    )
 
 
-@declare.write(Lane.STOP, STOPPERS + AGENT, "POST /v1/credentials/{id}/freeze", examples=_FREEZE, then=_add_collectable)
-def freeze_agent(account: AccountWriter, credential_id: CredentialName, why: StopInput) -> StopReply:
+@declare.write(
+    Lane.STOP,
+    STOPPERS + AGENT,
+    "POST /v1/credentials/{id}/freeze",
+    examples=_FREEZE,
+    optional_body=True,
+    then=_add_collectable,
+)
+def freeze_agent(
+    account: AccountWriter, credential_id: CredentialName, why: StopInput
+) -> StopReply:
     """Stop one credential. An agent may freeze its own."""
     credential = account.credential(credential_id)
     changed = credential.frozen_seq is None and credential.revoked_seq is None
     return _switch(account, credential, "credential_frozen", changed, why)
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/credentials/{id}/unfreeze", errors=(409,), examples=_UNFREEZE)
-def unfreeze_agent(account: AccountWriter, credential_id: CredentialName, why: StopInput) -> StopReply:
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "POST /v1/credentials/{id}/unfreeze",
+    errors=(409,),
+    examples=_UNFREEZE,
+    optional_body=True,
+)
+def unfreeze_agent(
+    account: AccountWriter, credential_id: CredentialName, why: StopInput
+) -> StopReply:
     """Lift one credential's freeze."""
     credential = account.credential(credential_id)
     refuse_if_revoked(credential)
@@ -97,6 +144,7 @@ def unfreeze_agent(account: AccountWriter, credential_id: CredentialName, why: S
     OWNER,
     "POST /v1/credentials/{id}/revoke",
     examples={"with_a_reason": {"reason": "Its key was pasted into a ticket."}},
+    optional_body=True,
     then=_add_collectable,
     tool=Tool(
         "Revoke an agent",
@@ -105,7 +153,9 @@ def unfreeze_agent(account: AccountWriter, credential_id: CredentialName, why: S
         account_controls.""",
     ),
 )
-def revoke_agent(account: AccountWriter, credential_id: CredentialName, why: StopInput) -> StopReply:
+def revoke_agent(
+    account: AccountWriter, credential_id: CredentialName, why: StopInput
+) -> StopReply:
     """Stop one credential for ever. Its keys still get signed denies."""
     credential = account.credential(credential_id)
     changed = credential.revoked_seq is None
@@ -120,7 +170,7 @@ def _switch(
     why: StopInput,
 ) -> StopReply:
     if changed:
-        entry = CredentialStop(**account.stamp(), kind=kind, credential_id=credential.id)
+        entry = CredentialStop(**account.stamp(), kind=kind, credential_id=credential.id)  # type: ignore[typeddict-item]
         account.append(entry, memo=why.reason)
         verb, data = kind.removeprefix("credential_"), {**about(credential), "by": entry["by"]}
         raise_alert(account, f"credential.{verb}", f"{credential.name} is {verb}.", data)
@@ -131,7 +181,10 @@ def _switch(
 
 def apply_brake(account: AccountWriter, credential: Credential) -> None:
     entry = CredentialStop(
-        **account.stamp(GATE), kind="credential_frozen", credential_id=credential.id, rule="denial_brake"
+        **account.stamp(GATE),
+        kind="credential_frozen",
+        credential_id=credential.id,
+        rule="denial_brake",
     )
     account.append(entry)
     message = f"{credential.name} is frozen: it was denied too often."

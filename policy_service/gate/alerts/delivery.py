@@ -1,4 +1,4 @@
-"""Delivering the outbox. Each destination has slots of its own, so one that hangs delays no other."""
+"""Delivering the outbox. Each destination has its own slots, so a hang delays no other."""
 
 import asyncio
 import html
@@ -39,7 +39,9 @@ async def deliver_alerts(gate: GateService) -> None:
 
     async def lease(account_id: int, destination_id: str, slots: int) -> None:
         with outliving_errors():
-            for leased in await gate.run(itself(account_id), lease_due_alerts, destination_id, slots):
+            for leased in await gate.run(
+                itself(account_id), lease_due_alerts, destination_id, slots
+            ):
                 slots -= 1
                 group.create_task(attempt(*leased))
         in_flight[destination_id] -= slots
@@ -48,7 +50,9 @@ async def deliver_alerts(gate: GateService) -> None:
         while True:
             await asyncio.sleep(_LOOK_EVERY_S)
             with outliving_errors():
-                due = await gate.read(lambda tx: alerts.destinations_with_due(tx, gate.host.wall_s(tx)), "urgent")
+                due = await gate.read(
+                    lambda tx: alerts.destinations_with_due(tx, gate.host.wall_s(tx)), "urgent"
+                )
                 for account_id, destination_id in due:
                     if slots := _SLOTS - in_flight[destination_id]:
                         in_flight[destination_id] += slots
@@ -82,7 +86,9 @@ def record_attempt(account: AccountWriter, number: int, error: str | None) -> No
     alerts.save(account.tx, [alert._replace(due_s=due_s, last_error=error)])
 
 
-async def _send(gate: GateService, alert: alerts.Alert, to: alerts.Destination, now_s: int) -> str | None:
+async def _send(
+    gate: GateService, alert: alerts.Alert, to: alerts.Destination, now_s: int
+) -> str | None:
     """Returns why it was not delivered, if it was not."""
     allowed = gate.host.settings.alert_networks
     try:

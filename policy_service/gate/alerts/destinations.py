@@ -2,16 +2,19 @@
 
 import json
 
-from policy_service.gate.alerts import webhooks
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.gate.service import await_scrub
-from policy_service.rules.entries import DestinationChanged
+from policy_service.gate.access import (
+    OWNER,
+    STOPPERS,
+    new_id,
+)
 from policy_service.gate.account import AccountView, AccountWriter, moment
+from policy_service.gate.alerts import webhooks
 from policy_service.gate.alerts.events import raise_alert
+from policy_service.gate.operations import Lane, Subject
 from policy_service.gate.paging import page_of
 from policy_service.gate.refusals import Conflict, NotFound
-from policy_service.rules.windows import DAY_S
+from policy_service.gate.service import await_scrub
+from policy_service.rules.entries import DestinationChanged
 from policy_service.store import alerts
 from spendgate import hosts
 from spendgate.models import (
@@ -29,7 +32,14 @@ _MOST_DESTINATIONS = 10
 declare = Subject("Alerts")
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/alerts/destinations", status=201, errors=(409,), examples={"a_webhook": {"url": "https://hooks.example.com/spendgate"}})
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "POST /v1/alerts/destinations",
+    status=201,
+    errors=(409,),
+    examples={"a_webhook": {"url": "https://hooks.example.com/spendgate"}},
+)
 def add_alert_destination(account: AccountWriter, wanted: DestinationInput) -> AddedDestination:
     """Send every alert from now on to this address, as a Standard Webhook."""
     url = wanted.url.strip()
@@ -39,16 +49,26 @@ def add_alert_destination(account: AccountWriter, wanted: DestinationInput) -> A
     added = alerts.Destination(
         account.id, new_id("dest_"), account.wall_s, wanted.format, url, webhooks.new_secret()
     )
-    account.append(DestinationChanged(**account.stamp(), kind="alert_destination_added", destination_id=added.id))
+    account.append(
+        DestinationChanged(
+            **account.stamp(), kind="alert_destination_added", destination_id=added.id
+        )
+    )
     alerts.add_destination(account.tx, added)
     return AddedDestination(**dict(_destination(added)), secret=added.secret)
 
 
-@declare.write(Lane.CONTROL, OWNER, "DELETE /v1/alerts/destinations/{destination_id}", then=await_scrub)
+@declare.write(
+    Lane.CONTROL, OWNER, "DELETE /v1/alerts/destinations/{destination_id}", then=await_scrub
+)
 def remove_alert_destination(account: AccountWriter, destination_id: str) -> Destination:
     """Forget a destination, and give up the alerts that still wait for it."""
     found = _find(account, destination_id)
-    account.append(DestinationChanged(**account.stamp(), kind="alert_destination_removed", destination_id=found.id))
+    account.append(
+        DestinationChanged(
+            **account.stamp(), kind="alert_destination_removed", destination_id=found.id
+        )
+    )
     alerts.remove_destination(account.tx, found)
     return _destination(found)
 

@@ -108,7 +108,9 @@ def _blocks(usage: LimitUsage, micros: int, deny: Decision) -> bool:
     return cited and sound and fits_when_empty and not usage.fits(micros)
 
 
-def _of_budget(account: AccountWriter, decision: Decision, usage: LimitUsage, exhausted: bool) -> None:
+def _of_budget(
+    account: AccountWriter, decision: Decision, usage: LimitUsage, exhausted: bool
+) -> None:
     limit, credential, currency = usage.limit, account.own_credential(), decision["currency"] or ""
     now = account.state.clock.now(decision["iat"], decision.get("calendar", {}))
     forgets_s = limit.window.forgets_at_s(now.ledger_s, now.calendar)

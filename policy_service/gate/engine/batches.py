@@ -41,7 +41,7 @@ class Committer:
         # An account leaves it for its transaction, and comes back only if that commits.
         self._cache: dict[int, AccountWriter] = {}
         self.unconfirmed_stops: dict[int, list[Job]] = {}
-        """By account. They run again ahead of its next job, so nothing passes a stop that failed."""
+        """By account. They run again ahead of its next job, so nothing passes a failed stop."""
         self.last_failure_s: float | None = None
         """When the last transaction failed, unless one has written since."""
 
@@ -57,7 +57,9 @@ class Committer:
                 # Nothing was committed. The others run again, so one bad job cannot fail a stop.
                 logger.exception("An operation failed and was rolled back")
                 failed = [broke.job]
-                if broke.job in (stops := self.unconfirmed_stops.get(failed[0].caller.account_id, [])):
+                if broke.job in (
+                    stops := self.unconfirmed_stops.get(failed[0].caller.account_id, [])
+                ):
                     stops.remove(broke.job)
             except StillLocked:
                 logger.error("An account's row is held by a session that the gate cannot end")

@@ -5,8 +5,8 @@ import hmac
 from collections.abc import Awaitable, Callable
 from itertools import islice
 
-from policy_service.gate.engine.client import WriterClient
 from policy_service.gate.access import THE_OPERATOR, Caller, hash_secret
+from policy_service.gate.engine.client import WriterClient
 from policy_service.gate.refusals import UnknownKey
 from policy_service.store.transaction import Values
 

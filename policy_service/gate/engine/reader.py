@@ -22,7 +22,9 @@ _THREADS: dict[Queue, int] = {"urgent": 1, "agents": 2, "people": 3}
 class Reader:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._threads = {name: ThreadPoolExecutor(n, f"{name}-reader") for name, n in _THREADS.items()}
+        self._threads = {
+            name: ThreadPoolExecutor(n, f"{name}-reader") for name, n in _THREADS.items()
+        }
 
     async def read(self, query: Callable[[Transaction], Result], queue: Queue = "people") -> Result:
         def in_thread() -> Result:

@@ -25,7 +25,13 @@ def count_unleased(account: AccountWriter, run: runs.StoredRun, figures: Figures
     micros = (figures.cost_micros or 0) - figures.counted_micros
     least_micros = 1 if run.ending else _WORTH_AN_ENTRY_MICROS
     if micros >= least_micros and has_quota(account, run.credential_id):
-        entry = ModelCostReported(**account.stamp(), kind="model_cost_reported", credential_id=run.credential_id, run_id=run.id, amount=format_micros(micros, "USD"))
+        entry = ModelCostReported(
+            **account.stamp(),
+            kind="model_cost_reported",
+            credential_id=run.credential_id,
+            run_id=run.id,
+            amount=format_micros(micros, "USD"),
+        )
         account.append(entry)
         figures.counted_micros += micros
 

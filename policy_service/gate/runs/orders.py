@@ -144,7 +144,9 @@ class OrderWatch:
             if account_id in self._waiting:
                 self._looked_at[account_id] = seen
 
-    async def _tell(self, account_id: int, waiters: _Waiters, due: list[asyncio.Future[None]]) -> None:
+    async def _tell(
+        self, account_id: int, waiters: _Waiters, due: list[asyncio.Future[None]]
+    ) -> None:
         run_ids = {waiters[changed].run_id for changed in due if changed in waiters}
         found = await self._gate.run(itself(account_id), read_many_orders, run_ids)
         latest = {orders.run_id: self._held(account_id, orders) for orders in found}

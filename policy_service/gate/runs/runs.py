@@ -1,21 +1,27 @@
 """Runs: what they report, and what owners order."""
 
 from collections.abc import Collection
-
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
 from typing import Literal
-from policy_service.gate.refusals import TooMany
-from policy_service.gate.runs import model_costs
-from policy_service.rules.entries import RunOrdered
+
+from policy_service.gate.access import (
+    AGENT,
+    ITSELF,
+    OWNER,
+    READERS,
+    STOPPERS,
+    new_id,
+)
 from policy_service.gate.account import AccountView, AccountWriter, moment
 from policy_service.gate.alerts.events import about, first_in_a_while, raise_alert
+from policy_service.gate.operations import Lane, Subject
 from policy_service.gate.paging import page_of
-from policy_service.gate.refusals import Conflict, NotFound
+from policy_service.gate.refusals import Conflict, NotFound, TooMany
+from policy_service.gate.runs import model_costs
 from policy_service.gate.runs.signals import Figures
 from policy_service.rules.decide import stops_in_force
+from policy_service.rules.entries import RunOrdered
 from policy_service.rules.windows import HOUR_S, MINUTE_S
-from policy_service.store import accounts, entries, runs
+from policy_service.store import accounts, runs
 from policy_service.store.runs import StoredRun
 from spendgate import jws
 from spendgate.models import Orders, Page, Run, RunInput, RunQuery, RunReport
@@ -25,12 +31,23 @@ from spendgate.money import format_micros
 MOST_LIVE_RUNS = 1000
 
 _EARLIER_RUNS = 50
-_ENTRY_KINDS: dict[Order, Literal["run_paused", "run_resumed", "run_stopped"]] = {"pause": "run_paused", "run": "run_resumed", "stop": "run_stopped"}
+_ENTRY_KINDS: dict[Order, Literal["run_paused", "run_resumed", "run_stopped"]] = {
+    "pause": "run_paused",
+    "run": "run_resumed",
+    "stop": "run_stopped",
+}
 
 declare = Subject("Runs")
 
 
-@declare.write(Lane.DECISION, AGENT, "POST /v1/runs", status=201, errors=(409, 429), examples={"nightly": {"label": "nightly", "remote_control": True}})
+@declare.write(
+    Lane.DECISION,
+    AGENT,
+    "POST /v1/runs",
+    status=201,
+    errors=(409, 429),
+    examples={"nightly": {"label": "nightly", "remote_control": True}},
+)
 def start_run(account: AccountWriter, wanted: RunInput) -> Orders:
     """Record that a run begins. Under a freeze or a revocation it must not."""
     credential = account.own_credential()
@@ -58,7 +75,15 @@ def start_run(account: AccountWriter, wanted: RunInput) -> Orders:
     return orders_of(account, run)
 
 
-@declare.write(Lane.DECISION, AGENT, "POST /v1/runs/{run_id}/report", examples={"under_way": {"usage": {"model_calls": 12, "input_tokens": 48_000, "cost_usd": "0.31"}}, "at_a_limit": {"tripped": "guard_max_runtime", "ended": "canceled", "exit_code": 124}})
+@declare.write(
+    Lane.DECISION,
+    AGENT,
+    "POST /v1/runs/{run_id}/report",
+    examples={
+        "under_way": {"usage": {"model_calls": 12, "input_tokens": 48_000, "cost_usd": "0.31"}},
+        "at_a_limit": {"tripped": "guard_max_runtime", "ended": "canceled", "exit_code": 124},
+    },
+)
 def report_run(account: AccountWriter, run_id: str, report: RunReport) -> Orders:
     """Say that the run is alive, what it has used, or how it ended."""
     run = find(account, run_id)
@@ -105,7 +130,9 @@ def _alert(account: AccountWriter, run: StoredRun, event: str, code: str, words:
     # Once an hour, since a job that restarts by itself would otherwise raise it every time.
     group = f"{run.credential_id}/runs"
     name = f"{group}/{run.label}/{code}"
-    if account.state.alert_destinations and first_in_a_while(account, name, account.now_s + HOUR_S, group):
+    if account.state.alert_destinations and first_in_a_while(
+        account, name, account.now_s + HOUR_S, group
+    ):
         credential = account.state.credentials[run.credential_id]
         data = {**about(credential), "run_id": run.id, "label": run.label, "code": code}
         raise_alert(
@@ -165,7 +192,9 @@ def find_many(account: AccountView, run_ids: Collection[str]) -> list[StoredRun]
 
 def _preloaded(account: AccountView, found: list[StoredRun]) -> list[StoredRun]:
     credential_ids, key_ids = {run.credential_id for run in found}, {run.key_id for run in found}
-    accounts.preload(account.tx, account.id, account.state, credentials=credential_ids, keys=key_ids)
+    accounts.preload(
+        account.tx, account.id, account.state, credentials=credential_ids, keys=key_ids
+    )
     return found
 
 
@@ -198,7 +227,14 @@ def _order(account: AccountWriter, run: StoredRun, order: Order) -> Run:
         name = account.state.credentials[run.credential_id].name
         mend = f"To end it with every other run of its agent, freeze {name}."
         raise Conflict("no_remote_control", f"{run.id} was started without remote control. {mend}")
-    account.append(RunOrdered(**account.stamp(), kind=_ENTRY_KINDS[order], credential_id=run.credential_id, run_id=run.id))
+    account.append(
+        RunOrdered(
+            **account.stamp(),
+            kind=_ENTRY_KINDS[order],
+            credential_id=run.credential_id,
+            run_id=run.id,
+        )
+    )
     run.ordered = order
     if order == "stop":
         run.code, run.stopped_by = "remote_cancel", account.caller.key_id

@@ -1,14 +1,18 @@
 """The account's table of tokens."""
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
 from policy_service.assets import BUILT_IN, normal_network
+from policy_service.gate.access import (
+    AGENT,
+    OWNER,
+    READERS,
+)
+from policy_service.gate.account import AccountView, AccountWriter
+from policy_service.gate.operations import Lane, Subject
+from policy_service.gate.refusals import Conflict, NotFound
 from policy_service.rules import tokens
 from policy_service.rules.entries import AssetRemoved, AssetSet, Terms
 from policy_service.rules.state import AccountState
 from policy_service.rules.terms import network_of
-from policy_service.gate.account import AccountView, AccountWriter
-from policy_service.gate.refusals import Conflict, NotFound
 from policy_service.store import accounts
 from spendgate.errors import InvalidInput
 from spendgate.models import Asset, AssetInput, AssetName, Page
@@ -19,25 +23,49 @@ _TOKEN = {"network": "eip155:56", "asset": "0x55d398326f99059fF775485246999027B3
 declare = Subject("x402")
 
 
-@declare.write(Lane.CONTROL, OWNER, "PUT /v1/assets", errors=(409,), examples={"an_18_decimal_dollar": {**_TOKEN, "currency": "USD", "decimals": 18}})
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "PUT /v1/assets",
+    errors=(409,),
+    examples={"an_18_decimal_dollar": {**_TOKEN, "currency": "USD", "decimals": 18}},
+)
 def set_asset(account: AccountWriter, wanted: AssetInput) -> Asset:
     """Add a token to the account's table, or correct one that was added."""
     asset = tokens.Asset(_own_id(wanted), wanted.currency, wanted.decimals, wanted.testnet)
     shown = _shown(asset)
     if account.state.assets.find(asset.id) != asset:
-        entry = AssetSet(**account.stamp(), kind="asset_set", network=shown.network, asset=shown.asset, currency=asset.currency, decimals=asset.decimals, testnet=asset.testnet)
+        entry = AssetSet(
+            **account.stamp(),
+            kind="asset_set",
+            network=shown.network,
+            asset=shown.asset,
+            currency=asset.currency,
+            decimals=asset.decimals,
+            testnet=asset.testnet,
+        )
         account.append(entry)
     return shown
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/assets/remove", errors=(404, 409), examples={"by_address": _TOKEN})
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "POST /v1/assets/remove",
+    errors=(404, 409),
+    examples={"by_address": _TOKEN},
+)
 def remove_asset(account: AccountWriter, name: AssetName) -> Asset:
     """Take an added token off the table. Payments in it are denied from then on."""
     asset = account.state.assets.find(_own_id(name))
     if asset is None or asset.removed:
         raise NotFound(f"This account has not added {name.asset} on {name.network}.")
     shown = _shown(asset)
-    account.append(AssetRemoved(**account.stamp(), kind="asset_removed", network=shown.network, asset=shown.asset))
+    account.append(
+        AssetRemoved(
+            **account.stamp(), kind="asset_removed", network=shown.network, asset=shown.asset
+        )
+    )
     return shown
 
 

@@ -1,16 +1,15 @@
 """What is left to spend."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.gate.account import policy_of
-from policy_service.gate.account import AccountView, AccountWriter
+from policy_service.gate.access import (
+    AGENT,
+)
+from policy_service.gate.account import AccountView, AccountWriter, policy_of
+from policy_service.gate.operations import Lane, Subject, Tool
 from policy_service.rules import limits
 from policy_service.rules.leases import model_usage
 from policy_service.rules.state import Credential
-from policy_service.rules.totals import denial_scope
-from policy_service.store import accounts
 from spendgate.models import Budget, Usage
 from spendgate.money import format_micros
 
@@ -18,8 +17,16 @@ declare = Subject("Spending")
 
 
 # It runs in the writer, where the totals are already in memory.
-@declare.write(Lane.DECISION, AGENT, "GET /v1/budget", tool=Tool('Read my budget', description="""Your policy, whether you are frozen, and what you have left, in major
-        units (dollars). This is not permission to pay: only authorize_spend gives that."""))
+@declare.write(
+    Lane.DECISION,
+    AGENT,
+    "GET /v1/budget",
+    tool=Tool(
+        "Read my budget",
+        description="""Your policy, whether you are frozen, and what you have left, in major
+        units (dollars). This is not permission to pay: only authorize_spend gives that.""",
+    ),
+)
 def get_budget(account: AccountWriter) -> Budget:
     """The calling agent's policy, state and what it has left."""
     return Budget(**budget_fields(account, account.own_credential()))

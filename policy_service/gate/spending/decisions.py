@@ -75,7 +75,9 @@ async def authorize_spend(context: Context, request: SpendRequest) -> SpendReply
     purchase, path = request.normalize()
     key = request.idempotency_key
     retry_hash = hash_retry(context.caller.credential_id, key)
-    return SpendReply(**await context.run(decide_purchase, retry_hash, key, purchase, path, request.memo))
+    return SpendReply(
+        **await context.run(decide_purchase, retry_hash, key, purchase, path, request.memo)
+    )
 
 
 def hash_retry(credential_id: str | None, idempotency_key: str | None) -> int | None:
@@ -225,7 +227,9 @@ def _limit_denials(
 ) -> None:
     """Past the limit a denial is only counted, so that a loop cannot fill the disk."""
     # A rule must see these, and it bounds them itself.
-    if opens_approval(deny) or (credential.rules and credential.rules.denial_brake and is_strike(deny)):
+    if opens_approval(deny) or (
+        credential.rules and credential.rules.denial_brake and is_strike(deny)
+    ):
         return
     denials = account.state.totals[denial_scope(credential.id)]
     waits_s = [

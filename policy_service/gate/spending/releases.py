@@ -1,12 +1,12 @@
 """Giving back an allow that was not paid."""
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.rules.entries import SpendReleased
+from policy_service.gate.access import (
+    OWNER,
+)
 from policy_service.gate.account import AccountWriter
+from policy_service.gate.operations import Effect, Lane, Subject, Tool
 from policy_service.gate.refusals import Conflict
-from policy_service.gate.spending.settlements import settlement_of
-from policy_service.store import entries
+from policy_service.rules.entries import SpendReleased
 from spendgate import jws
 from spendgate.errors import InvalidInput
 from spendgate.models import Release, ReleaseInput
@@ -15,7 +15,19 @@ from spendgate.money import format_micros, major_to_micros
 declare = Subject("Approvals")
 
 
-@declare.write(Lane.CONTROL, OWNER, "POST /v1/decisions/{receipt_id}/release", errors=(409,), examples={"part": {"amount": "0.40"}}, tool=Tool('Give budget back', Effect.SWITCHES, """Give back all or part of an allow, once, and only if the user knows it was not paid."""))
+@declare.write(
+    Lane.CONTROL,
+    OWNER,
+    "POST /v1/decisions/{receipt_id}/release",
+    errors=(409,),
+    examples={"part": {"amount": "0.40"}},
+    optional_body=True,
+    tool=Tool(
+        "Give budget back",
+        Effect.SWITCHES,
+        """Give back all or part of an allow, once, and only if the user knows it was not paid.""",
+    ),
+)
 def release_spend(account: AccountWriter, receipt_id: str, wanted: ReleaseInput) -> Release:
     """Give back all or part of an allow that was not paid. A repeat writes nothing."""
     allow = account.decision(receipt_id)

@@ -1,24 +1,40 @@
 """What became of allows: agents' reports, and what sellers could still collect."""
 
 from collections import Counter
-
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
 from typing import Annotated
+
 from pydantic import Field
-from spendgate.models.fields import Input
-from policy_service.rules.entries import SettlementReported
+
+from policy_service.gate.access import (
+    AGENT,
+    READERS,
+)
 from policy_service.gate.account import AccountView, AccountWriter, moment
-from policy_service.gate.refusals import Conflict, NotFound
+from policy_service.gate.operations import Lane, Subject
+from policy_service.gate.refusals import Conflict
+from policy_service.rules.entries import SettlementReported
 from policy_service.store import entries
 from spendgate import jws
 from spendgate.models import Collectable, Settlement, SettlementInput
+from spendgate.models.fields import Input
 from spendgate.money import format_micros
 
 declare = Subject("x402")
 
 
-@declare.write(Lane.DECISION, AGENT, "POST /v1/settlements", errors=(404, 409), examples={"settled": {"receipt_id": "rcpt_7hq2m9x4c1vd8kta_5", "success": True, "transaction": "0x9c4e"}})
+@declare.write(
+    Lane.DECISION,
+    AGENT,
+    "POST /v1/settlements",
+    errors=(404, 409),
+    examples={
+        "settled": {
+            "receipt_id": "rcpt_7hq2m9x4c1vd8kta_5",
+            "success": True,
+            "transaction": "0x9c4e",
+        }
+    },
+)
 def report_settlement(account: AccountWriter, report: SettlementInput) -> Settlement:
     """Record what the seller said of a payment. A repeat writes nothing and returns the first."""
     allow = account.decision(report.receipt_id)

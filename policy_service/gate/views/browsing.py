@@ -1,15 +1,16 @@
 """The ledger as people browse it: entries of every kind, with what is kept beside them."""
 
 from datetime import datetime
-from typing import Any, Literal, NamedTuple, get_args, get_type_hints
+from typing import Any, Literal, NamedTuple
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.rules.apply import KINDS
+from policy_service.gate.access import (
+    READERS,
+)
 from policy_service.gate.account import AccountView, moment
-from policy_service.gate.views.history import seqs_wanted, shown_decision
+from policy_service.gate.operations import Subject
 from policy_service.gate.paging import page_of
-from policy_service.rules.entries import Entry
+from policy_service.gate.views.history import seqs_wanted, shown_decision
+from policy_service.rules.apply import KINDS
 from policy_service.store import entries
 from spendgate import jws
 from spendgate.models import Decision, DecisionQuery, Page
@@ -18,7 +19,9 @@ _TOPICS = {
     "everything": ["allow", "deny", *(name for name in KINDS if name != "decision")],
     "allow": ["allow"],
     "deny": ["deny"],
-    "changes": [name for name, kind in KINDS.items() if "agent" not in kind.makers or not kind.routine],
+    "changes": [
+        name for name, kind in KINDS.items() if "agent" not in kind.makers or not kind.routine
+    ],
 }
 
 declare = Subject("Ledger")

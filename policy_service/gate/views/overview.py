@@ -4,14 +4,15 @@ from datetime import datetime
 from itertools import pairwise
 from typing import NamedTuple
 
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-from policy_service.rules.policy import parse_rules
-from policy_service.gate.account import AccountView, moment
+from policy_service.gate.access import (
+    READERS,
+)
+from policy_service.gate.account import AccountView
 from policy_service.gate.admin.credentials import get_credential
-from policy_service.rules.policy import AccountRules
+from policy_service.gate.operations import Subject
+from policy_service.rules.policy import AccountRules, parse_rules
 from policy_service.rules.windows import DAY_S, HOUR_S
-from policy_service.store import accounts, rankings
+from policy_service.store import rankings
 from spendgate.models import Credential
 from spendgate.money import read_micros
 

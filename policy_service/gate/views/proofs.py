@@ -4,18 +4,26 @@ from base64 import b64encode
 
 from ledger import proofs
 from ledger.note import Checkpoint
-from policy_service.gate.access import AGENT, ITSELF, LOCAL_OPERATOR, OWNER, READERS, STOPPERS, Caller, hash_secret, itself, new_id, new_secret
-from policy_service.gate.operations import CredentialName, Effect, Lane, Subject, Tool
-
+from policy_service.gate.access import (
+    READERS,
+)
 from policy_service.gate.account import AccountView
+from policy_service.gate.operations import Subject, Tool
 from spendgate.errors import InvalidInput
 from spendgate.models import ConsistencyProof, ConsistencyQuery, InclusionProof, InclusionQuery
 
 declare = Subject("Ledger")
 
 
-@declare.read(READERS, "GET /v1/ledger/checkpoint", tool=Tool('Read the checkpoint', description="""The ledger's signed size and root. Kept elsewhere, it shows any later
-        rewriting."""))
+@declare.read(
+    READERS,
+    "GET /v1/ledger/checkpoint",
+    tool=Tool(
+        "Read the checkpoint",
+        description="""The ledger's signed size and root. Kept elsewhere, it shows any later
+        rewriting.""",
+    ),
+)
 def get_checkpoint(account: AccountView) -> str:
     """The size and root of the ledger, over every committed entry, as a C2SP signed note."""
     return checkpoint_of(account)

@@ -29,11 +29,10 @@ class Account(Output):
     usage: list[Usage] = Field(description="Each of that policy's limits that is not by domain.")
     ledger_size: int
     ledger_time: datetime = Field(
-        description="The time by which windows run. It never goes backwards."
+        description="The time on which windows run. It never goes backwards."
     )
     clock_behind_s: int = Field(
-        description="How far the host's clock is behind ledger time. Above zero, the clock was "
-        "set back."
+        description="How far the host's clock is behind ledger time, because it was set back."
     )
 
 
@@ -92,6 +91,11 @@ class StopReply(Output):
         description="After a stop, by currency: what was allowed before it and could still be "
         "collected. Null if adding it up would have delayed this reply; `GET "
         "/v1/collectable` has it.",
+    )
+    ignored: list[str] = Field(
+        default=[],
+        exclude_if=lambda value: not value,
+        description="What a stop's request held that could not be used. It stopped all the same.",
     )
 
 
