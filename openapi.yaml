@@ -75,7 +75,7 @@ paths:
                     expires_at: '2026-06-01T12:01:00Z'
                     replayed: false
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -87,7 +87,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '403':
-          description: A signed deny, as application/json. A problem means the key's role is wrong.
+          description: A signed deny, as application/json. A problem means a wrong role.
           content:
             application/json:
               schema:
@@ -136,13 +136,13 @@ paths:
                     - field: amount
                       message: must be more than zero
         '429':
-          description: 'Denied, without a receipt: this credential has been denied too often.'
+          description: This credential has reached a limit on denials, leases or live runs.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -156,9 +156,19 @@ paths:
       tags:
       - Spending
       summary: Check Spend
-      description: 'A dry run: what would stand in this purchase''s way now. It is no leave to pay.'
+      description: 'A dry run: what would stand in this purchase''s way now. It is not permission to pay.'
       operationId: check_spend
+      parameters:
+      - name: idempotency-key
+        in: header
+        required: false
+        schema:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Idempotency-Key
       requestBody:
+        required: true
         content:
           application/json:
             schema:
@@ -169,7 +179,6 @@ paths:
                   url: https://api.example.com/search
                   amount: '1.00'
                   currency: USD
-        required: true
       responses:
         '200':
           description: Successful Response
@@ -178,7 +187,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/SpendCheck'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -208,7 +217,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -232,7 +241,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Budget'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -262,7 +271,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -271,41 +280,631 @@ paths:
       - key: []
       x-roles:
       - agent
-  /v1/credentials:
-    post:
+  /v1/approvals/{approval_id}:
+    get:
       tags:
-      - Credentials
-      summary: Issue Agent Credential
-      description: Make a credential and its first key. Until it has a policy, it is denied everything.
-      operationId: issue_agent_credential
-      requestBody:
+      - Approvals
+      summary: Get Approval
+      description: One request. An agent can read its own, and must ask to spend again once it is approved.
+      operationId: get_approval
+      parameters:
+      - name: approval_id
+        in: path
         required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/CredentialInput'
-            examples:
-              with_a_policy:
-                value:
-                  name: shopper
-                  policy:
-                    currency: USD
-                    per_tx_max_minor: 100
-                    daily_max_minor: 500
-                    allowed_domains:
-                    - api.example.com
-              without_a_policy:
-                value:
-                  name: shopper
+        schema:
+          type: string
+          title: Approval Id
       responses:
-        '201':
+        '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/IssuedCredential'
+                $ref: '#/components/schemas/Approval'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+      - agent
+  /v1/approvals:
+    get:
+      tags:
+      - Approvals
+      summary: List Approvals
+      description: Requests for approval, newest first.
+      operationId: list_approvals
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 2000
+          minimum: 1
+          default: 100
+          title: Limit
+      - name: cursor
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            minimum: 0
+            exclusiveMaximum: 9223372036854775808
+          - type: 'null'
+          description: The `next` of the page before.
+          title: Cursor
+        description: The `next` of the page before.
+      - name: pending
+        in: query
+        required: false
+        schema:
+          type: boolean
+          description: Only those that wait for an answer.
+          default: true
+          title: Pending
+        description: Only those that wait for an answer.
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Approval_'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/approvals/{approval_id}/approve:
+    post:
+      tags:
+      - Approvals
+      summary: Approve Spend
+      description: Approve these exact terms, once. Caps and stops still apply.
+      operationId: approve_spend
+      parameters:
+      - name: approval_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Approval Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/approvals/{approval_id}/reject:
+    post:
+      tags:
+      - Approvals
+      summary: Reject Spend
+      description: Reject a request, or withdraw an approval that has not been used.
+      operationId: reject_spend
+      parameters:
+      - name: approval_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Approval Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Approval'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - operator
+  /v1/decisions/{receipt_id}/release:
+    post:
+      tags:
+      - Approvals
+      summary: Release Spend
+      description: Give back all or part of an allow that was not paid. A repeat writes nothing.
+      operationId: release_spend
+      parameters:
+      - name: receipt_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Receipt Id
+      requestBody:
+        content:
+          application/json:
+            schema:
+              anyOf:
+              - $ref: '#/components/schemas/ReleaseInput'
+              - type: 'null'
+              title: Body
+            examples:
+              part:
+                value:
+                  amount: '0.40'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Release'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/settlements:
+    post:
+      tags:
+      - x402
+      summary: Report Settlement
+      description: Record what the seller said of a payment. A repeat writes nothing and returns the first.
+      operationId: report_settlement
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SettlementInput'
+            examples:
+              settled:
+                value:
+                  receipt_id: rcpt_7hq2m9x4c1vd8kta_5
+                  success: true
+                  transaction: '0x9c4e'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Settlement'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - agent
+  /v1/collectable:
+    get:
+      tags:
+      - x402
+      summary: Get Collectable
+      description: What sellers could still collect of all that was allowed. An agent sees only its own.
+      operationId: get_collectable
+      parameters:
+      - name: credential
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 64
+          - type: 'null'
+          title: Credential
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Collectable'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+      - agent
+  /v1/assets:
+    get:
+      tags:
+      - x402
+      summary: List Assets
+      description: 'The tokens that the gate can value: the account''s own, then the built-in ones.'
+      operationId: list_assets
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Asset_'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+      - agent
+    put:
+      tags:
+      - x402
+      summary: Set Asset
+      description: Add a token to the account's table, or correct one that was added.
+      operationId: set_asset
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AssetInput'
+            examples:
+              an_18_decimal_dollar:
+                value:
+                  network: eip155:56
+                  asset: '0x55d398326f99059fF775485246999027B3197955'
+                  currency: USD
+                  decimals: 18
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Asset'
+        '400':
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -341,7 +940,163 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/assets/remove:
+    post:
+      tags:
+      - x402
+      summary: Remove Asset
+      description: Take an added token off the table. Payments in it are denied from then on.
+      operationId: remove_asset
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AssetName'
+            examples:
+              by_address:
+                value:
+                  network: eip155:56
+                  asset: '0x55d398326f99059fF775485246999027B3197955'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Asset'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/credentials:
+    post:
+      tags:
+      - Credentials
+      summary: Issue Agent Credential
+      description: Make a credential and its first key. Until it has a policy, it is denied everything.
+      operationId: issue_agent_credential
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CredentialInput'
+            examples:
+              with_a_policy:
+                value:
+                  name: shopper
+                  policy:
+                    currency: USD
+                    per_tx_max_minor: 100
+                    daily_max_minor: 500
+                    allowed_domains:
+                    - api.example.com
+              without_a_policy:
+                value:
+                  name: shopper
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedCredential'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -354,7 +1109,7 @@ paths:
       tags:
       - Credentials
       summary: List Credentials
-      description: The account's credentials, oldest first, each with its budget.
+      description: The account's agents, oldest first, each with its id, state, policy and spending.
       operationId: list_credentials
       parameters:
       - name: limit
@@ -386,7 +1141,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_Credential_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -416,7 +1171,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -453,7 +1208,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Credential'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -489,7 +1244,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -550,8 +1305,8 @@ paths:
               calendar_day:
                 value:
                   currency: USD
-                  per_tx_max: '0.005'
-                  daily_max: '2.50'
+                  per_tx_max_minor: 100
+                  daily_max_minor: 500
                   allowed_domains:
                   - '*.example.com'
                   timezone: Asia/Tokyo
@@ -563,7 +1318,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/PolicyVersion'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -605,7 +1360,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -650,7 +1405,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/PolicyVersion'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -692,7 +1447,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -726,7 +1481,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/PolicyVersion'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -762,7 +1517,86 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}/policy/versions/{version}:
+    get:
+      tags:
+      - Credentials
+      summary: Get Policy Version
+      description: One version of the policy, counted from 1.
+      operationId: get_policy_version
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyVersion'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -820,7 +1654,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_PolicyVersion_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -856,176 +1690,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-  /v1/credentials/{id}/policy/versions/{version}:
-    get:
-      tags:
-      - Credentials
-      summary: Get Policy Version
-      description: One version of the policy, counted from 1.
-      operationId: get_policy_version
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          description: The credential's id or name.
-          examples:
-          - shopper
-          title: Id
-        description: The credential's id or name.
-      - name: version
-        in: path
-        required: true
-        schema:
-          type: integer
-          title: Version
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/PolicyVersion'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-  /v1/credentials/{id}/policy/backtest:
-    post:
-      tags:
-      - Credentials
-      summary: Backtest Spend Policy
-      description: Which past decisions a change to the policy would have changed. It records nothing.
-      operationId: backtest_spend_policy
-      parameters:
-      - name: id
-        in: path
-        required: true
-        schema:
-          type: string
-          description: The credential's id or name.
-          examples:
-          - shopper
-          title: Id
-        description: The credential's id or name.
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/BacktestInput'
-            examples:
-              a_lower_cap:
-                value:
-                  change:
-                    daily_max: '2'
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Backtest'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1051,7 +1716,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/AccountPolicyVersion'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1087,7 +1752,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1126,7 +1791,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/AccountPolicyVersion'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1162,7 +1827,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1199,7 +1864,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/AccountPolicyVersion'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1235,7 +1900,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1244,6 +1909,75 @@ paths:
       - key: []
       x-roles:
       - owner
+  /v1/account/policy/versions/{version}:
+    get:
+      tags:
+      - Account policy
+      summary: Get Account Policy Version
+      description: One version of the policy, counted from 1.
+      operationId: get_account_policy_version
+      parameters:
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          title: Version
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AccountPolicyVersion'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
   /v1/account/policy/versions:
     get:
       tags:
@@ -1281,7 +2015,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_AccountPolicyVersion_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1311,153 +2045,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-  /v1/account/policy/versions/{version}:
-    get:
-      tags:
-      - Account policy
-      summary: Get Account Policy Version
-      description: One version of the policy, counted from 1.
-      operationId: get_account_policy_version
-      parameters:
-      - name: version
-        in: path
-        required: true
-        schema:
-          type: integer
-          title: Version
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/AccountPolicyVersion'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-  /v1/account/policy/backtest:
-    post:
-      tags:
-      - Account policy
-      summary: Backtest Account Policy
-      description: Which past decisions a change to the policy would have changed. It records nothing.
-      operationId: backtest_account_policy
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/AccountBacktestInput'
-            examples:
-              a_shared_cap:
-                value:
-                  change:
-                    currency: USD
-                    daily_max: '50'
-                    limits:
-                    - window: month
-                      max: 500
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Backtest'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1483,7 +2071,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Account'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1513,7 +2101,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1551,7 +2139,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/StopReply'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1581,7 +2169,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1591,6 +2179,7 @@ paths:
       x-roles:
       - owner
       - responder
+      - operator
   /v1/account/unfreeze:
     post:
       tags:
@@ -1618,7 +2207,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/StopReply'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1648,7 +2237,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1695,7 +2284,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/StopReply'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1731,7 +2320,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1742,6 +2331,7 @@ paths:
       - owner
       - responder
       - agent
+      - operator
   /v1/credentials/{id}/unfreeze:
     post:
       tags:
@@ -1780,7 +2370,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/StopReply'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1822,7 +2412,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1869,7 +2459,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/StopReply'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1905,7 +2495,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -1914,13 +2504,90 @@ paths:
       - key: []
       x-roles:
       - owner
-  /v1/approvals:
+      - operator
+  /v1/keys:
+    post:
+      tags:
+      - Keys
+      summary: Issue Key
+      description: Make a key of any role. Its secret is shown once and stored hashed.
+      operationId: issue_key
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyInput'
+            examples:
+              responder:
+                value:
+                  role: responder
+                  label: on-call phone
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
     get:
       tags:
-      - Approvals
-      summary: List Approvals
-      description: Requests for approval, newest first.
-      operationId: list_approvals
+      - Keys
+      summary: List Keys
+      description: Every key of the account, revoked ones included, oldest first.
+      operationId: list_keys
       parameters:
       - name: limit
         in: query
@@ -1943,24 +2610,15 @@ paths:
           description: The `next` of the page before.
           title: Cursor
         description: The `next` of the page before.
-      - name: pending
-        in: query
-        required: false
-        schema:
-          type: boolean
-          description: Only those that wait for an answer.
-          default: true
-          title: Pending
-        description: Only those that wait for an answer.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Approval_'
+                $ref: '#/components/schemas/Page_Key_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -1990,7 +2648,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2001,29 +2659,225 @@ paths:
       - owner
       - responder
       - auditor
-  /v1/approvals/{approval_id}:
+  /v1/keys/{key_id}/rotate:
+    post:
+      tags:
+      - Keys
+      summary: Rotate Key
+      description: Replace a key. The old one stops working at once; an agent keeps its policy and totals.
+      operationId: rotate_key
+      parameters:
+      - name: key_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Key Id
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/keys/{key_id}/revoke:
+    post:
+      tags:
+      - Keys
+      summary: Revoke Key
+      description: End a key. The account's last owner key can only be rotated.
+      operationId: revoke_key
+      parameters:
+      - name: key_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Key Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Key'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - operator
+  /v1/console/links:
+    post:
+      tags:
+      - Keys
+      summary: Make Console Link
+      description: A one-time link that signs a browser in to the console as the calling key.
+      operationId: make_console_link
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ConsoleLink'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/operator/accounts:
     get:
       tags:
-      - Approvals
-      summary: Get Approval
-      description: One request. An agent can read its own, and must ask to spend again once it is approved.
-      operationId: get_approval
-      parameters:
-      - name: approval_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Approval Id
+      - Operator
+      summary: List Accounts
+      description: Every account on the gate.
+      operationId: list_accounts
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Approval'
+                $ref: '#/components/schemas/Page_AccountSummary_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2036,12 +2890,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '403':
           description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
           content:
             application/problem+json:
               schema:
@@ -2059,7 +2907,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2067,191 +2915,32 @@ paths:
       security:
       - key: []
       x-roles:
-      - owner
-      - responder
-      - auditor
-      - agent
-  /v1/approvals/{approval_id}/approve:
+      - operator
     post:
       tags:
-      - Approvals
-      summary: Approve Spend
-      description: Approve these exact terms, once. Caps and stops still apply.
-      operationId: approve_spend
-      parameters:
-      - name: approval_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Approval Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Approval'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-  /v1/approvals/{approval_id}/reject:
-    post:
-      tags:
-      - Approvals
-      summary: Reject Spend
-      description: Reject a request, or withdraw an approval that has not been used.
-      operationId: reject_spend
-      parameters:
-      - name: approval_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Approval Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Approval'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-  /v1/decisions/{receipt_id}/release:
-    post:
-      tags:
-      - Approvals
-      summary: Release Spend
-      description: Give back all or part of an allow that was not paid. A repeat writes nothing.
-      operationId: release_spend
-      parameters:
-      - name: receipt_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Receipt Id
+      - Operator
+      summary: Create Account
+      description: Make an account, with its own ledger. Returns its first owner key.
+      operationId: create_account
       requestBody:
         content:
           application/json:
             schema:
-              anyOf:
-              - $ref: '#/components/schemas/ReleaseInput'
-              - type: 'null'
-              title: Wanted
+              $ref: '#/components/schemas/AccountInput'
             examples:
-              part:
+              by_name:
                 value:
-                  amount: '0.40'
+                  name: research
+        required: true
       responses:
-        '200':
+        '201':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Release'
+                $ref: '#/components/schemas/IssuedKey'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2264,12 +2953,6 @@ paths:
                 $ref: '#/components/schemas/Problem'
         '403':
           description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
           content:
             application/problem+json:
               schema:
@@ -2293,7 +2976,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2301,7 +2984,128 @@ paths:
       security:
       - key: []
       x-roles:
-      - owner
+      - operator
+  /v1/operator/accounts/{name}/owner_key:
+    post:
+      tags:
+      - Operator
+      summary: Replace Owner Key
+      description: Revoke all of an account's owner keys, and issue a new one.
+      operationId: replace_owner_key
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Name
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedKey'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - operator
+  /v1/operator/signing_key/rotate:
+    post:
+      tags:
+      - Operator
+      summary: Rotate Signing Key
+      description: Replace the signing key. The old one names the new in every ledger and in the key set.
+      operationId: rotate_signing_key
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeySet'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - operator
   /v1/runs:
     post:
       tags:
@@ -2328,7 +3132,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Orders'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2363,8 +3167,14 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
+        '429':
+          description: This credential has reached a limit on denials, leases or live runs.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2427,7 +3237,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_Run_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2463,7 +3273,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2514,7 +3324,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Orders'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2550,7 +3360,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2559,6 +3369,298 @@ paths:
       - key: []
       x-roles:
       - agent
+  /v1/runs/{run_id}/pause:
+    post:
+      tags:
+      - Runs
+      summary: Pause Run
+      description: Hold the run's new model calls and checkpoints.
+      operationId: pause_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - operator
+  /v1/runs/{run_id}/resume:
+    post:
+      tags:
+      - Runs
+      summary: Resume Run
+      description: Lift a pause.
+      operationId: resume_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+  /v1/runs/{run_id}/stop:
+    post:
+      tags:
+      - Runs
+      summary: Stop Run
+      description: End the run and its whole process tree.
+      operationId: stop_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - operator
+  /v1/runs/{run_id}:
+    get:
+      tags:
+      - Runs
+      summary: Get Run
+      description: One run, with its usage and signals.
+      operationId: get_run
+      parameters:
+      - name: run_id
+        in: path
+        required: true
+        schema:
+          type: string
+          title: Run Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
   /v1/runs/{run_id}/orders:
     get:
       tags:
@@ -2604,7 +3706,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Orders'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2640,7 +3742,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2682,7 +3784,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Lease'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2724,13 +3826,13 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '429':
-          description: 'Denied, without a receipt: this credential has been denied too often.'
+          description: This credential has reached a limit on denials, leases or live runs.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2777,7 +3879,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ClosedLease'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -2813,7 +3915,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -2822,296 +3924,6 @@ paths:
       - key: []
       x-roles:
       - agent
-  /v1/runs/{run_id}:
-    get:
-      tags:
-      - Runs
-      summary: Get Run
-      description: One run, with its usage and signals.
-      operationId: get_run
-      parameters:
-      - name: run_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Run Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Run'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-  /v1/runs/{run_id}/pause:
-    post:
-      tags:
-      - Runs
-      summary: Pause Run
-      description: Hold the run's new model calls and checkpoints.
-      operationId: pause_run
-      parameters:
-      - name: run_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Run Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Run'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-  /v1/runs/{run_id}/resume:
-    post:
-      tags:
-      - Runs
-      summary: Resume Run
-      description: Lift a pause.
-      operationId: resume_run
-      parameters:
-      - name: run_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Run Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Run'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-  /v1/runs/{run_id}/stop:
-    post:
-      tags:
-      - Runs
-      summary: Stop Run
-      description: End the run and its whole process tree.
-      operationId: stop_run
-      parameters:
-      - name: run_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Run Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Run'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
   /v1/alerts/destinations:
     get:
       tags:
@@ -3127,7 +3939,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_Destination_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3157,7 +3969,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3191,7 +4003,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/AddedDestination'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3227,7 +4039,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3258,7 +4070,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Destination'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3294,7 +4106,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3325,7 +4137,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Delivery'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3361,7 +4173,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3407,7 +4219,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_Delivery_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3437,7 +4249,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3447,90 +4259,23 @@ paths:
       x-roles:
       - owner
       - responder
-  /v1/keys:
-    post:
-      tags:
-      - Keys
-      summary: Issue Key
-      description: Make a key of any role. Its secret is shown once and stored hashed.
-      operationId: issue_key
-      requestBody:
-        required: true
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/KeyInput'
-            examples:
-              responder:
-                value:
-                  role: responder
-                  label: on-call phone
-      responses:
-        '201':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/IssuedKey'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
+  /v1/ledger/entries:
     get:
       tags:
-      - Keys
-      summary: List Keys
-      description: Every key of the account, revoked ones included, oldest first.
-      operationId: list_keys
+      - Ledger
+      summary: List Ledger Entries
+      description: The signed entries, in order.
+      operationId: list_ledger_entries
       parameters:
+      - name: start
+        in: query
+        required: false
+        schema:
+          type: integer
+          minimum: 0
+          exclusiveMaximum: 9223372036854775808
+          default: 0
+          title: Start
       - name: limit
         in: query
         required: false
@@ -3538,29 +4283,17 @@ paths:
           type: integer
           maximum: 2000
           minimum: 1
-          default: 100
+          default: 1000
           title: Limit
-      - name: cursor
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: integer
-            minimum: 0
-            exclusiveMaximum: 9223372036854775808
-          - type: 'null'
-          description: The `next` of the page before.
-          title: Cursor
-        description: The `next` of the page before.
       responses:
         '200':
           description: Successful Response
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Page_Key_'
+                $ref: '#/components/schemas/Entries'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3590,7 +4323,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3601,152 +4334,6 @@ paths:
       - owner
       - responder
       - auditor
-  /v1/keys/{key_id}/rotate:
-    post:
-      tags:
-      - Keys
-      summary: Rotate Key
-      description: Replace a key. The old one stops working at once; an agent keeps its policy and totals.
-      operationId: rotate_key
-      parameters:
-      - name: key_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Key Id
-      responses:
-        '201':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/IssuedKey'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-  /v1/keys/{key_id}/revoke:
-    post:
-      tags:
-      - Keys
-      summary: Revoke Key
-      description: End a key. The account's last owner key can only be rotated.
-      operationId: revoke_key
-      parameters:
-      - name: key_id
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Key Id
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Key'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
   /v1/decisions:
     get:
       tags:
@@ -3840,7 +4427,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Page_Decision_'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3876,7 +4463,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -3909,7 +4496,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Decision'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -3945,82 +4532,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-  /v1/ledger/entries:
-    get:
-      tags:
-      - Ledger
-      summary: List Ledger Entries
-      description: The signed entries, in order.
-      operationId: list_ledger_entries
-      parameters:
-      - name: start
-        in: query
-        required: false
-        schema:
-          type: integer
-          minimum: 0
-          exclusiveMaximum: 9223372036854775808
-          default: 0
-          title: Start
-      - name: limit
-        in: query
-        required: false
-        schema:
-          type: integer
-          maximum: 2000
-          minimum: 1
-          default: 1000
-          title: Limit
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Entries'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -4053,7 +4565,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Erasure'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -4089,7 +4601,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -4113,7 +4625,7 @@ paths:
               schema:
                 type: string
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -4143,7 +4655,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -4159,7 +4671,7 @@ paths:
       tags:
       - Ledger
       summary: Prove Inclusion
-      description: That an entry is in the ledger.
+      description: A proof that an entry is in the ledger.
       operationId: prove_inclusion
       parameters:
       - name: size
@@ -4190,7 +4702,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/InclusionProof'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -4220,7 +4732,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -4236,7 +4748,7 @@ paths:
       tags:
       - Ledger
       summary: Prove Consistency
-      description: That the ledger extends its first `old_size` entries.
+      description: A proof that the ledger extends its first `old_size` entries.
       operationId: prove_consistency
       parameters:
       - name: size
@@ -4267,7 +4779,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/ConsistencyProof'
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -4297,7 +4809,174 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/credentials/{id}/policy/backtest:
+    post:
+      tags:
+      - Backtests
+      summary: Backtest Spend Policy
+      description: Which past decisions a change to the policy would have changed. It records nothing.
+      operationId: backtest_spend_policy
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          description: The credential's id or name.
+          examples:
+          - shopper
+          title: Id
+        description: The credential's id or name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BacktestInput'
+            examples:
+              a_lower_cap:
+                value:
+                  change:
+                    daily_max: '2'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Backtest'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '404':
+          description: This account has no such object.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+      security:
+      - key: []
+      x-roles:
+      - owner
+      - responder
+      - auditor
+  /v1/account/policy/backtest:
+    post:
+      tags:
+      - Backtests
+      summary: Backtest Account Policy
+      description: Which past decisions a change to the policy would have changed. It records nothing.
+      operationId: backtest_account_policy
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AccountBacktestInput'
+            examples:
+              a_shared_cap:
+                value:
+                  change:
+                    currency: USD
+                    daily_max: '50'
+                    limits:
+                    - window: month
+                      max: 500
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Backtest'
+        '400':
+          description: The body is not JSON, or a header is given twice.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '401':
+          description: The key is missing, unknown or revoked.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '403':
+          description: The key's role may not do this.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '409':
+          description: The request conflicts with the current state.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '413':
+          description: The body is over 256 KiB.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '422':
+          description: A field is wrong. Nothing was recorded.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -4323,7 +5002,7 @@ paths:
               schema:
                 type: string
         '400':
-          description: The body is not JSON.
+          description: The body is not JSON, or a header is given twice.
           content:
             application/problem+json:
               schema:
@@ -4353,7 +5032,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -4364,607 +5043,6 @@ paths:
       - owner
       - responder
       - auditor
-  /v1/settlements:
-    post:
-      tags:
-      - x402
-      summary: Report Settlement
-      description: Record what the seller said of a payment. A repeat writes nothing and returns the first.
-      operationId: report_settlement
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/SettlementInput'
-            examples:
-              settled:
-                value:
-                  receipt_id: rcpt_7hq2m9x4c1vd8kta_5
-                  success: true
-                  transaction: '0x9c4e'
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Settlement'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - agent
-  /v1/collectable:
-    get:
-      tags:
-      - x402
-      summary: Get Collectable
-      description: What sellers could still collect of all that was allowed. An agent sees only its own.
-      operationId: get_collectable
-      parameters:
-      - name: credential
-        in: query
-        required: false
-        schema:
-          anyOf:
-          - type: string
-            maxLength: 64
-          - type: 'null'
-          title: Credential
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Collectable'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-      - agent
-  /v1/assets:
-    get:
-      tags:
-      - x402
-      summary: List Assets
-      description: 'The tokens that the gate can value: the account''s own, then the built-in ones.'
-      operationId: list_assets
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page_Asset_'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
-      - agent
-    put:
-      tags:
-      - x402
-      summary: Set Asset
-      description: Add a token to the account's table, or correct one that was added.
-      operationId: set_asset
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/AssetInput'
-            examples:
-              an_18_decimal_dollar:
-                value:
-                  network: eip155:56
-                  asset: '0x55d398326f99059fF775485246999027B3197955'
-                  currency: USD
-                  decimals: 18
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Asset'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-  /v1/assets/remove:
-    post:
-      tags:
-      - x402
-      summary: Remove Asset
-      description: Take an added token off the table. Payments in it are denied from then on.
-      operationId: remove_asset
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/AssetName'
-            examples:
-              by_address:
-                value:
-                  network: eip155:56
-                  asset: '0x55d398326f99059fF775485246999027B3197955'
-        required: true
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Asset'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-  /v1/operator/accounts:
-    get:
-      tags:
-      - Operator
-      summary: List Accounts
-      description: Every account on the gate.
-      operationId: list_accounts
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/Page_AccountSummary_'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - operator
-    post:
-      tags:
-      - Operator
-      summary: Create Account
-      description: Make an account, with its own ledger. Returns its first owner key.
-      operationId: create_account
-      requestBody:
-        content:
-          application/json:
-            schema:
-              $ref: '#/components/schemas/AccountInput'
-            examples:
-              by_name:
-                value:
-                  name: research
-        required: true
-      responses:
-        '201':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/IssuedKey'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '409':
-          description: The request conflicts with the current state.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - operator
-  /v1/operator/accounts/{name}/owner_key:
-    post:
-      tags:
-      - Operator
-      summary: Replace Owner Key
-      description: Revoke all of an account's owner keys, and issue a new one.
-      operationId: replace_owner_key
-      parameters:
-      - name: name
-        in: path
-        required: true
-        schema:
-          type: string
-          title: Name
-      responses:
-        '201':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/IssuedKey'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '404':
-          description: This account has no such object.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - operator
-  /v1/operator/signing_key/rotate:
-    post:
-      tags:
-      - Operator
-      summary: Rotate Signing Key
-      description: Replace the signing key. The old one names the new in every ledger and in the key set.
-      operationId: rotate_signing_key
-      responses:
-        '200':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/KeySet'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - operator
   /.well-known/jwks.json:
     get:
       tags:
@@ -4980,7 +5058,7 @@ paths:
               schema:
                 $ref: '#/components/schemas/KeySet'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
@@ -5014,67 +5092,11 @@ paths:
               schema:
                 $ref: '#/components/schemas/Health'
         '503':
-          description: The gate is overloaded, or could not confirm the request.
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
           content:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/Problem'
-  /v1/console/links:
-    post:
-      tags:
-      - Keys
-      summary: Make Console Link
-      description: A one-time link that signs a browser in to the console as the calling key.
-      operationId: make_console_link
-      responses:
-        '201':
-          description: Successful Response
-          content:
-            application/json:
-              schema:
-                $ref: '#/components/schemas/ConsoleLink'
-        '400':
-          description: The body is not JSON.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '401':
-          description: The key is missing, unknown or revoked.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '403':
-          description: The key's role may not do this.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '413':
-          description: The body is over 256 KiB.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '422':
-          description: A field is wrong. Nothing was recorded.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-        '503':
-          description: The gate is overloaded, or could not confirm the request.
-          content:
-            application/problem+json:
-              schema:
-                $ref: '#/components/schemas/Problem'
-      security:
-      - key: []
-      x-roles:
-      - owner
-      - responder
-      - auditor
 components:
   schemas:
     Account:
@@ -5115,11 +5137,11 @@ components:
           type: string
           format: date-time
           title: Ledger Time
-          description: The time by which windows run. It never goes backwards.
+          description: The time on which windows run. It never goes backwards.
         clock_behind_s:
           type: integer
           title: Clock Behind S
-          description: How far the host's clock is behind ledger time. Above zero, the clock was set back.
+          description: How far the host's clock is behind ledger time, because it was set back.
       type: object
       required:
       - name
@@ -7926,6 +7948,13 @@ components:
           title: Collectable
           description: 'After a stop, by currency: what was allowed before it and could still be collected.
             Null if adding it up would have delayed this reply; `GET /v1/collectable` has it.'
+        ignored:
+          items:
+            type: string
+          type: array
+          title: Ignored
+          description: What a stop's request held that could not be used. It stopped all the same.
+          default: []
       type: object
       required:
       - state

@@ -1,208 +1,70 @@
-"""Serving a data folder over HTTP, in the foreground or on a thread."""
+"""Serving a gate over HTTP: in a process in front of the writer, or on a thread beside it."""
 
-import gc
-import ipaddress
-import secrets
+import asyncio
+import os
+import pickle
 import signal
 import socket
-import ssl
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
-from typing import Any, NamedTuple
+from contextlib import closing, contextmanager
 
-import uvicorn
-from prometheus_client import start_http_server
 from starlette.routing import Route
 
-from policy_service.api.app import GateApp
-from policy_service.api.pace import Acceptor
-from policy_service.api.shortcut import ShortcutProtocol
+from policy_service import logs
+from policy_service.api.app import GateApp, is_stop
+from policy_service.api.transport.server import HttpServer
 from policy_service.console.app import console_routes
-from policy_service.folder import CannotStart, DataFolder, Serving
-from policy_service.gate import metrics
+from policy_service.folder import DataFolder, Serving
+from policy_service.gate.account import Host
+from policy_service.gate.engine.client import WriterClient
+from policy_service.gate.engine.signer import Keyring
+from policy_service.gate.service import GateService
 from policy_service.gate.startup import Clock, open_gate
-from policy_service.mcp.http import MCP_PATH, McpDoor
+from policy_service.listening import Launch, listen, received, tls_context
+from policy_service.mcp.http import MCP_PATH, McpEndpoint
+from policy_service.runtime import run_loop, tune_for_serving
 from policy_service.settings import BRIEFLY, Listening, Settings
-
-_DRAIN_S = 10
-_BACKLOG = 4096
+from policy_service.store.opening import database_of
 
 
-class Doors(NamedTuple):
-    """Open sockets, which workers share."""
-
-    listener: socket.socket
-    for_commands: socket.socket | None
-    """Plain http on loopback, beside a listener whose certificate is for another name."""
-    serving: Serving
-
-
-def new_operator_key() -> str:
-    return f"sg_operator_{secrets.token_hex(24)}"
-
-
-@contextmanager
-def open_doors(listening: Listening, operator_key: str) -> Iterator[Doors]:
-    with _listen(listening.host, listening.port) as listener:
-        if listening.tls_cert is None:
-            yield Doors(listener, None, Serving(f"http://{_address(listener)}", operator_key))
-            return
-        with _listen("127.0.0.1", 0) as plain:
-            serving = Serving(
-                f"http://{_address(plain)}", operator_key, f"https://{_address(listener)}"
-            )
-            yield Doors(listener, plain, serving)
-
-
-class Server(uvicorn.Server):
-    """One process's gate. It opens its own doors, unless it is a worker and is given them."""
-
-    def __init__(
-        self,
-        folder: DataFolder,
-        listening: Listening,
-        on_ready: Callable[[Serving], object],
-        settings: Settings,
-        clock: Clock = None,
-        doors: Doors | None = None,
-    ) -> None:
-        self._app = GateApp()
-        self._app.router.routes.append(Route(MCP_PATH, McpDoor()))
-        self._app.router.routes += console_routes()
-        self._folder, self._listening, self._on_ready = folder, listening, on_ready
-        self._settings, self._clock, self._given_doors = settings, clock, doors
-        config = uvicorn.Config(
-            self._app,
-            lifespan="off",
-            http=ShortcutProtocol,
-            ws="none",
-            log_config=None,
-            access_log=False,  # the ledger is the record
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=75,  # longer than clients and proxies keep an idle connection
-            timeout_graceful_shutdown=_DRAIN_S,
-        )
-        config.load()
-        config.ssl = tls_context(listening)
-        super().__init__(config)
-
-    def run_until_signalled(self) -> None:
-        # Once it has shut down, uvicorn raises the signal again at the handler that it found.
-        for ending in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, self.handle_exit)
-        self.run()
-
-    async def serve(self, sockets: list[socket.socket] | None = None) -> None:
-        # Signals are caught around the gate's life, not just the listener's, so that it closes.
-        with super().capture_signals(), ExitStack() as stack:
-            given = self._given_doors
-            operator_key = given.serving.operator_key if given else new_operator_key()
-            async with open_gate(self._folder, operator_key, self._clock, self._settings) as gate:
-                self._app.gate = gate
-                self._doors = given or stack.enter_context(
-                    open_doors(self._listening, operator_key)
-                )
-                if self._listening.metrics_port is not None:
-                    stack.enter_context(_serving_metrics(self._listening))
-                await super().serve([])
-
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        yield
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._app.gate.order_watch.release()
-        await super().shutdown(sockets)
-
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        await super().startup(sockets)
-        protocol = partial(ShortcutProtocol, self.config, self.server_state, self.lifespan.state)
-        doors: list[Any] = [Acceptor(self._doors.listener, protocol, self.config.ssl)]
-        if plain := self._doors.for_commands:
-            doors.append(Acceptor(plain, protocol, None))
-        self.servers += doors
-        if self._given_doors is None:
-            self._folder.announce(self._doors.serving)
-        self._on_ready(self._doors.serving)
-
-
-def tls_context(listening: Listening) -> ssl.SSLContext | None:
-    if listening.tls_cert is None:
-        return None
-    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    try:
-        context.load_cert_chain(listening.tls_cert, listening.tls_key, password="")
-    except OSError as error:
-        raise CannotStart(
-            f"Cannot use --tls-cert and --tls-key ({error}). They must be a certificate and its "
-            "unencrypted key, in PEM."
-        ) from None
-    return context
-
-
-def tune_for_serving() -> None:
-    """For a process that does nothing else, once it has started."""
-    # Requests make next to no cycles, and the default looks for them every few requests.
-    gc.freeze()
-    gc.set_threshold(20_000)
-    if sys.platform != "win32":
-        import resource
-
-        # With the usual 1,024 files, a crowd of agents would leave no connection for a stop.
-        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
-
-
-@contextmanager
-def _serving_metrics(listening: Listening) -> Iterator[None]:
-    port = listening.metrics_port or 0
-    try:
-        server, _ = start_http_server(port, listening.host, metrics.REGISTRY)
-    except OSError as error:
-        raise CannotStart(f"Cannot serve metrics on port {port}: {error.strerror}.") from None
-    with server:
-        try:
-            yield
-        finally:
-            server.shutdown()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        raise CannotStart(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port."
-        ) from None
-
-
-def _address(listener: socket.socket) -> str:
-    """As this machine reaches it."""
-    host, port = listener.getsockname()[:2]
-    address = ipaddress.ip_address(host)
-    if address.version == 6:
-        return f"[{'::1' if address.is_unspecified else host}]:{port}"
-    return f"{'127.0.0.1' if address.is_unspecified else host}:{port}"
+async def _serve_http(
+    gate: GateService,
+    listeners: list[socket.socket],
+    listening: Listening,
+    on_ready: Callable[[], object],
+) -> None:
+    """Until `gate.closing` is set. Only the first listener takes TLS."""
+    app = GateApp()
+    app.router.routes += [Route(MCP_PATH, McpEndpoint()), *console_routes()]
+    app.gate = gate
+    secured = list(zip(listeners, (tls_context(listening), None), strict=False))
+    await HttpServer(app, secured, is_stop).serve(gate.closing, on_ready)
 
 
 @contextmanager
 def serve_in_background(
     folder: DataFolder, clock: Clock = None, settings: Settings = BRIEFLY
 ) -> Iterator[Serving]:
-    """Serve on a free loopback port for the length of the block."""
-    ready: Future[Serving] = Future()
-    server = Server(folder, Listening(), ready.set_result, settings, clock)
+    """Serve on a free loopback port for the length of the block, all on one thread."""
+    ready: Future[tuple[Serving, Callable[[], object]]] = Future()
+
+    async def serve() -> None:
+        loop = asyncio.get_running_loop()
+        with listen(Listening()) as (listeners, serving):
+            async with open_gate(folder, serving.operator_key, clock, settings) as gate:
+
+                def on_ready() -> None:
+                    folder.announce(serving)
+                    ready.set_result((serving, lambda: loop.call_soon_threadsafe(gate.closing.set)))
+
+                await _serve_http(gate, listeners, Listening(), on_ready)
 
     def run() -> None:
         try:
-            server.run()
+            run_loop(serve())
         except BaseException as error:
             if ready.done():
                 raise
@@ -211,7 +73,37 @@ def serve_in_background(
     thread = threading.Thread(target=run, name="gate")
     thread.start()
     try:
-        yield ready.result()
+        serving, close = ready.result()
+        try:
+            yield serving
+        finally:
+            close()
     finally:
-        server.should_exit = True
         thread.join()
+
+
+def _exit_at_once(_: object) -> None:
+    # It holds nothing that is not committed, and the next gate needs its port.
+    os._exit(1)
+
+
+async def _serve_for_writer(launch: Launch) -> None:
+    """The life of an HTTP process. It ends on SIGTERM, and at once if the writer ends."""
+    loop, (to_writer, *listeners) = asyncio.get_running_loop(), map(received, launch.sockets)
+    writer = await WriterClient().open(to_writer)
+    writer.channel.closed.add_done_callback(_exit_at_once)
+    await writer.status()  # it answers once the database is ready
+    folder = DataFolder(launch.path, launch.given)
+    with closing(database_of(folder, read_only=True)) as database:
+        host = Host(Keyring(folder), launch.settings, database.now_s)
+        gate = GateService(database, host, writer, launch.operator_key)
+        signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(gate.closing.set))
+        tune_for_serving()
+        await _serve_http(gate, listeners, launch.listening, writer.say_ready)
+        writer.channel.closed.remove_done_callback(_exit_at_once)
+        await gate.close()
+
+
+if __name__ == "__main__":
+    logs.set_up()
+    run_loop(_serve_for_writer(pickle.load(sys.stdin.buffer)))

@@ -25,7 +25,7 @@ def no_settings_from_outside(monkeypatch, tmp_path):
     # The x402 tests import py_ecc, which raises it so high that deep JSON overflows the C stack.
     sys.setrecursionlimit(1000)
     # On a busy machine a stop would leave out what is collectable.
-    monkeypatch.setattr("policy_service.gate.service.COLLECTABLE_WAIT_S", 30)
+    monkeypatch.setattr("policy_service.gate.admin.stops.COLLECTABLE_WAIT_S", 30)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
 
 

@@ -1,25 +1,42 @@
 """Reading a request: its key and its JSON body."""
 
+import asyncio
 import json
+import time
 from decimal import Decimal
 from typing import Any, NoReturn
 
 from starlette.types import Receive
 
+from policy_service.gate.access import Caller
 from policy_service.gate.refusals import Malformed, TooLarge, UnknownKey
 
 MAX_BODY_BYTES = 256 * 1024
+_SMALL_BODY_BYTES = 4096
+_LARGE_BYTES_A_SECOND = 1_000_000
 _MOST_DIGITS = 600  # under any limit that Python can be given, whose message is for programmers
 
 
-def bearer_key(authorization: str) -> str:
-    scheme, _, key = authorization.partition(" ")
+def bearer_key(authorization: bytes) -> str:
+    scheme, _, key = authorization.decode("latin-1").partition(" ")
     if scheme.lower() != "bearer" or not key:
         raise UnknownKey("Send the key in a header: Authorization: Bearer KEY.")
     return key.strip()
 
 
-async def read_body(receive: Receive) -> bytes:
+_busy_until_s: dict[str | None, float] = {}
+"""By credential or key, when the time that its large bodies are allotted runs out."""
+
+
+async def _await_turn(caller: Caller | None, size_bytes: int) -> None:
+    """Parsing a large body holds up the loop, so each caller's are spaced out."""
+    sender, now_s = caller and (caller.credential_id or caller.key_id), time.monotonic()
+    start_s = max(now_s, _busy_until_s.get(sender, 0))
+    _busy_until_s[sender] = start_s + (size_bytes - _SMALL_BODY_BYTES) / _LARGE_BYTES_A_SECOND
+    await asyncio.sleep(start_s - now_s)
+
+
+async def read_body(receive: Receive, caller: Caller | None) -> bytes:
     body = bytearray()
     while True:
         message = await receive()
@@ -29,6 +46,8 @@ async def read_body(receive: Receive) -> bytes:
         if len(body) > MAX_BODY_BYTES:
             raise TooLarge("body_too_large", f"The body must be at most {MAX_BODY_BYTES:,} bytes.")
         if not message.get("more_body"):
+            if len(body) > _SMALL_BODY_BYTES:
+                await _await_turn(caller, len(body))
             return bytes(body)
 
 

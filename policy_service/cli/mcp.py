@@ -1,6 +1,7 @@
 """`spendgate mcp`."""
 
 import signal
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, get_args
@@ -70,23 +71,25 @@ def _serve(role: Role, data_dir: Path | None) -> None:
     key, url, folder = _key_of(role), setting("SPENDGATE_URL"), data_folder(data_dir)
 
     @cache
-    def client_at(address: str) -> Gate | Owner:
+    def client_at(kind: Callable[..., Gate | Owner], address: str) -> Gate | Owner:
         # The folder's gate is on this machine, whichever interface it listens on.
-        return (Gate if role == "agent" else Owner)(address, key, allow_http=url is None)
+        return kind(address, key, allow_http=url is None)
 
-    def connect() -> Gate | Owner:
+    def connect(kind: Callable[..., Gate | Owner]) -> Gate | Owner:
         if url is not None:
-            return client_at(url)
+            return client_at(kind, url)
         try:
             serving = live_gate(folder)
         except (CannotStart, OSError) as error:
             raise GateUnavailable(f"The gate in {folder.path} is out of reach: {error}") from None
         if serving is None:
             raise no_gate(folder)
-        return client_at(serving.url)
+        return client_at(kind, serving.url)
 
     if url is not None:
-        client_at(url)  # refuses bad settings now, and sends nothing
+        client_at(
+            Gate if role == "agent" else Owner, url
+        )  # refuses bad settings now, and sends nothing
 
     from policy_service.mcp.remote import RemoteBackend
     from policy_service.mcp.stdio import serve_stdio

@@ -5,13 +5,11 @@ import typer
 from policy_service.cli.agent import show_agents
 from policy_service.cli.connection import Need, connect
 from policy_service.cli.options import AsJson, DataDir
-from policy_service.cli.output import say, say_json, warn
+from policy_service.cli.output import say, say_json
 from policy_service.cli.stops import describe_stop
-from policy_service.policy_words import usage_in_words
+from policy_service.policies.words import usage_in_words
 
 app = typer.Typer()
-
-_TOLERATED_CLOCK_LAG_S = 2
 
 
 @app.command()
@@ -43,8 +41,3 @@ def status(as_json: AsJson = False, data_dir: DataDir = None) -> None:
         say(f"Ledger   {account.ledger_size:,} entries")
         say()
         show_agents(agents)
-    if account.clock_behind_s > _TOLERATED_CLOCK_LAG_S:
-        warn(
-            f"Warning: the gate's clock is {account.clock_behind_s:,} s behind its ledger. Until "
-            "it catches up, no spend ages out of a daily cap. Check that host's clock."
-        )

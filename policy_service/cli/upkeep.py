@@ -117,7 +117,7 @@ def make_signing_key() -> None:
     """
     from nacl.signing import SigningKey
 
-    from policy_service.gate.signer import Signer
+    from policy_service.gate.engine.signer import Signer
 
     say(Signer(SigningKey.generate()).private_jwk())
 

@@ -7,15 +7,17 @@ from starlette.responses import Response
 from policy_service.console.home import LATEST_DECISIONS, days_wanted
 from policy_service.console.policy_form import changes_in, labelled
 from policy_service.console.visit import Pages, Visit, go_to, status_of
-from policy_service.gate import credentials, history, keys, overview, stops
+from policy_service.gate.admin import credentials, keys, stops
 from policy_service.gate.refusals import Conflict
+from policy_service.gate.views import history, overview
+from policy_service.policies.fields import FIELDS
 from spendgate.errors import InvalidInput
-from spendgate.models import CredentialInput, DecisionQuery, IssuedCredential, IssuedKey
+from spendgate.models import CredentialInput, DecisionQuery, IssuedCredential, IssuedKey, StopInput
 from spendgate.models.fields import validated
 
 pages = Pages()
 
-_SUGGESTED = {"name": "", "currency": "USD", "per_tx_max": "1", "daily_max": "5"}
+_SUGGESTED = {name: field.form.suggested for name, field in FIELDS.items()}
 
 
 @pages.get("/agents")
@@ -28,7 +30,7 @@ async def list_agents(visit: Visit) -> Response:
 
 @pages.get("/agents/new")
 async def new_agent(visit: Visit) -> Response:
-    credentials.issue_agent_credential.permit(visit.caller)
+    credentials.issue_agent_credential.permit(visit.caller.role)
     return await visit.page("new_agent.html", form=_SUGGESTED, error=None)
 
 
@@ -74,17 +76,17 @@ async def show_agent(visit: Visit, agent: str) -> Response:
 
 @pages.post("/agents/{agent}/freeze")
 async def freeze(visit: Visit, agent: str) -> Response:
-    await visit.run(stops.freeze_agent, agent, None)
+    await visit.run(stops.freeze_agent, agent, StopInput())
     return visit.back()
 
 
 @pages.post("/agents/{agent}/unfreeze")
 async def unfreeze(visit: Visit, agent: str) -> Response:
-    await visit.run(stops.unfreeze_agent, agent, None)
+    await visit.run(stops.unfreeze_agent, agent, StopInput())
     return visit.back()
 
 
 @pages.post("/agents/{agent}/revoke")
 async def revoke(visit: Visit, agent: str) -> Response:
-    await visit.run(stops.revoke_agent, agent, None)
+    await visit.run(stops.revoke_agent, agent, StopInput())
     return visit.back()

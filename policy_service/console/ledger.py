@@ -12,8 +12,9 @@ from ledger.note import Checkpoint
 from ledger.proofs import check_inclusion
 from policy_service.console.policy_form import labelled
 from policy_service.console.visit import Pages, Visit, status_of, whole_number
-from policy_service.gate import browsing, history, proofs, releases
 from policy_service.gate.refusals import NotFound
+from policy_service.gate.spending import releases
+from policy_service.gate.views import browsing, history, proofs
 from policy_service.inert import csv_line
 from spendgate.errors import InvalidInput
 from spendgate.models import Decision, DecisionQuery, EntryQuery, InclusionQuery, ReleaseInput

@@ -6,8 +6,11 @@ from starlette.responses import Response
 
 from policy_service.console.agents import show_new_key
 from policy_service.console.visit import Pages, Visit
-from policy_service.gate import alerts, approvals, keys, runs
-from policy_service.gate.access import Operation
+from policy_service.gate.admin import keys
+from policy_service.gate.alerts import destinations
+from policy_service.gate.operations import Operation
+from policy_service.gate.runs import runs
+from policy_service.gate.spending import approvals
 from spendgate.models import AddedDestination, ApprovalQuery, DestinationInput, KeyInput, RunQuery
 from spendgate.models.fields import validated
 
@@ -26,8 +29,8 @@ _button("/approvals/{item}/reject", approvals.reject_spend)
 _button("/runs/{item}/pause", runs.pause_run)
 _button("/runs/{item}/resume", runs.resume_run)
 _button("/runs/{item}/stop", runs.stop_run)
-_button("/alerts/{item}/test", alerts.send_test_alert)
-_button("/alerts/{item}/remove", alerts.remove_alert_destination)
+_button("/alerts/{item}/test", destinations.send_test_alert)
+_button("/alerts/{item}/remove", destinations.remove_alert_destination)
 _button("/keys/{item}/revoke", keys.revoke_key)
 
 
@@ -50,15 +53,15 @@ async def list_alerts(visit: Visit, added: AddedDestination | None = None) -> Re
     return await visit.page(
         "alerts.html",
         added=added,
-        destinations=(await visit.run(alerts.list_alert_destinations)).items,
-        deliveries=await visit.run(alerts.list_alert_deliveries, visit.paging()),
+        destinations=(await visit.run(destinations.list_alert_destinations)).items,
+        deliveries=await visit.run(destinations.list_alert_deliveries, visit.paging()),
     )
 
 
 @pages.post("/alerts")
 async def add_destination(visit: Visit) -> Response:
     wanted = validated(DestinationInput, {name: visit.form.get(name) for name in ("url", "format")})
-    return await list_alerts(visit, await visit.run(alerts.add_alert_destination, wanted))
+    return await list_alerts(visit, await visit.run(destinations.add_alert_destination, wanted))
 
 
 @pages.get("/keys")

@@ -5,17 +5,17 @@ import secrets
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from policy_service.folder import FIRST_ACCOUNT, DataFolder, sync_folder, write_secret
-from policy_service.gate.signer import Keyring
+from policy_service.gate.admin.signing_keys import change_signing_key, restore_ledger
+from policy_service.gate.engine.signer import Keyring
 from policy_service.gate.startup import naming_faults, open_gate
+from policy_service.settings import Settings
 from policy_service.store.copying import copy_rows
-from policy_service.store.database import postgres_at
-from policy_service.store.sqlite import BACKUP_TABLE, Sqlite, read_only_uri
-from policy_service.store.tables import UnsignedDenialsRow, table_of
+from policy_service.store.opening import postgres_at
+from policy_service.store.sqlite import BACKUP_TABLE, Sqlite, read_only_uri, require_usable_version
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate.models import IssuedKey
 
@@ -59,6 +59,7 @@ def _snapshot(folder: DataFolder, out: Path) -> None:
             closing(Sqlite(out)) as file,
             naming_faults(server),
         ):
+            server.require_up_to_date()
             file.migrate()
             with server.read() as rows, file.write() as copied:
                 copy_rows(rows, copied, lambda _: None)
@@ -77,8 +78,8 @@ def restore(backup: Path, folder: DataFolder) -> dict[str, list[IssuedKey]]:
             "A backup is restored into SQLite, in a new --data-dir. `spendgate migrate-to` then "
             "moves it to an empty PostgreSQL database."
         )
-    folder.open()
-    try:
+    require_usable_version()
+    with folder.held():
         if taken := [path.name for path in _files(folder) if path.exists()]:
             raise UpkeepFailed(
                 f"{folder.path} holds {', '.join(taken)}. Restore into a new --data-dir, or move "
@@ -88,8 +89,7 @@ def restore(backup: Path, folder: DataFolder) -> dict[str, list[IssuedKey]]:
         with tempfile.TemporaryDirectory(dir=folder.path, prefix=".restoring.") as scratch:
             staged = DataFolder(Path(scratch))
             _unpack(backup, staged)
-            with _holding_back_denials(staged):
-                issued = asyncio.run(_begin_again(staged))
+            issued = asyncio.run(_begin_again(staged))
             owner = next(key for key in issued[FIRST_ACCOUNT] if key.role == "owner")
             write_secret(staged.owner_key, owner.key)
             for source, target in zip(_files(staged), _files(folder), strict=True):
@@ -97,13 +97,11 @@ def restore(backup: Path, folder: DataFolder) -> dict[str, list[IssuedKey]]:
                     source.replace(target)
             sync_folder(folder.path)
         return issued
-    finally:
-        folder.close()
 
 
 def _files(folder: DataFolder) -> list[Path]:
-    log = folder.database.with_name(f"{folder.database.name}-wal")
-    return [folder.signing_key, folder.next_signing_key, folder.owner_key, log, folder.database]
+    keys = [folder.signing_key, folder.next_signing_key, folder.owner_key]
+    return [*keys, folder.database_log, folder.database]
 
 
 def _unpack(backup: Path, staged: DataFolder) -> None:
@@ -124,17 +122,8 @@ def _unpack(backup: Path, staged: DataFolder) -> None:
     write_secret(staged.signing_key, signing_key)
 
 
-@contextmanager
-def _holding_back_denials(staged: DataFolder) -> Iterator[None]:
-    """An opening gate records these at once, which would give the old origin a second history."""
-    table = table_of(UnsignedDenialsRow).name
-    with closing(sqlite3.connect(staged.database)) as copy, copy:
-        rows = copy.execute(f"DELETE FROM {table} RETURNING *").fetchall()
-    yield
-    with closing(sqlite3.connect(staged.database)) as copy, copy:
-        copy.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
-
-
 async def _begin_again(staged: DataFolder) -> dict[str, list[IssuedKey]]:
-    async with open_gate(staged, secrets.token_hex()) as gate:
-        return await gate.begin_after_restore()
+    # Any entry before the restore's own would give the old origin a second history.
+    settings = Settings(sends_alerts=False, keeps_house=False)
+    async with open_gate(staged, secrets.token_hex(), settings=settings) as gate:
+        return await change_signing_key(gate, restore_ledger)

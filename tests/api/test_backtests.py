@@ -65,7 +65,7 @@ def test_one_agents_draft_can_leave_less_for_another(agent, account):
 
 @pytest.mark.parametrize("shared", [False, True])
 def test_a_long_history_is_left_to_the_command(agent, account, monkeypatch, shared):
-    monkeypatch.setattr("policy_service.gate.backtests.MOST_ENTRIES", 5)
+    monkeypatch.setattr("policy_service.gate.views.backtests.MOST_ENTRIES", 5)
     with pytest.raises(RequestRefused, match="spendgate policy backtest"):
         account.owner.backtest(None if shared else agent.id, currency="USD")
 

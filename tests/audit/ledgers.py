@@ -12,7 +12,7 @@ from ledger.note import Checkpoint
 from policy_service.audit.files import Export, write_export
 from policy_service.audit.findings import Finding
 from policy_service.audit.verify import verify
-from policy_service.gate.signer import Signer
+from policy_service.gate.engine.signer import Signer
 from spendgate import jws
 from spendgate.trust import TrustedKeys
 
@@ -36,12 +36,34 @@ class Ledger:
     checkpoint: str
     signer: Signer
     trusted: TrustedKeys
+    signers: tuple[Signer, ...] = ()
+    """Of each entry, in a ledger that `signed` made."""
 
     @classmethod
     def of(cls, account):
         owner = account.owner
         trusted = TrustedKeys.of(owner.key_set())
         return cls(list(owner.entries()), owner.checkpoint(), signer_of(account.gate), trusted)
+
+    @classmethod
+    def signed(cls, every):
+        """A ledger of these claims, with new signing keys wherever they name one."""
+        signer, frontier, entries = stranger(), Frontier(), []
+        signers = []
+        trusted, origin = TrustedKeys([signer.key.verify_key]), None
+        for claims in every:
+            successor = signer
+            if "public_key" in claims:
+                successor = stranger() if entries else signer
+                claims = claims | {"public_key": successor.public_key}
+            if "checkpoint" in claims:
+                note = Checkpoint(origin, len(entries), frontier.root()).sign(signer.key)
+                claims = claims | {"checkpoint": note}
+            entries.append(signer.sign(claims).decode())
+            frontier.append(leaf_hash(entries[-1].encode()))
+            signers.append(signer)
+            signer, origin = successor, claims["iss"]
+        return cls([], "", signer, trusted, tuple(signers)).sealed(entries)
 
     def __len__(self):
         return len(self.entries)
@@ -92,3 +114,17 @@ class Ledger:
         with pytest.raises(Finding) as caught:
             self.verify(**options)
         return caught.value.check.number, caught.value.seq, caught.value.detail
+
+
+def by_owner(ledger, kind, **claims):
+    return {"kind": kind, "by": ledger.last(role="owner")["key_id"], **claims}
+
+
+def without(claims, *names):
+    return {name: value for name, value in claims.items() if name not in names}
+
+
+def assert_last_fails(ledger, check, words=""):
+    found, seq, detail = ledger.fault()
+    assert (found, seq) == (check, len(ledger) - 1), detail
+    assert words in detail

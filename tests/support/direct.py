@@ -1,9 +1,11 @@
 """The gate's operations without HTTP, for tests that must control what shares a batch."""
 
+import asyncio
 from contextlib import asynccontextmanager
 
 from policy_service.folder import DataFolder, Given
-from policy_service.gate import credentials
+from policy_service.gate.admin import credentials
+from policy_service.gate.spending.decisions import authorize_spend
 from policy_service.gate.startup import open_gate
 from spendgate.models import CredentialInput, SpendRequest
 from tests.support.gates import POLICY, PURCHASE, Clock
@@ -22,8 +24,9 @@ class DirectGate:
         return await self.service.authenticate(issued.key)
 
     def ask(self, agent, **fields):
-        """Queues the request at once, and returns its future."""
-        return self.service.authorize_spend(agent, SpendRequest(**PURCHASE | fields))
+        """Requests that are asked for together reach the writer together."""
+        request = SpendRequest(**PURCHASE | fields)
+        return asyncio.ensure_future(self.service.run(agent, authorize_spend, request))
 
 
 @asynccontextmanager

@@ -102,7 +102,7 @@ class InvalidInput(SpendgateError, ValueError):
 
     @classmethod
     def from_pydantic(cls, errors: ValidationError | Iterable[Mapping[str, Any]]) -> InvalidInput:
-        found = errors.errors() if isinstance(errors, ValidationError) else errors
+        found = errors.errors(include_url=False) if isinstance(errors, ValidationError) else errors
         return cls(*map(_fault, found))
 
 
