@@ -61,7 +61,7 @@ def take_lease(account: AccountWriter, run_id: str, wanted: LeaseInput) -> Lease
     if calendar := state.calendar(credential.rules, account.iat_s):
         entry["calendar"] = calendar
     account.append(entry)
-    model_costs.note_leased(account, run_id, micros)
+    model_costs.note_granted(account, run_id, micros)
     return Lease(lease_id=entry["seq"], amount=amount, valid_for_s=_VALID_FOR_S)
 
 
@@ -80,7 +80,8 @@ def close_lease(account: AccountWriter, run_id: str, lease_id: int, use: LeaseUs
         raise NotFound(f"This run has no lease {lease_id}.")
     if account.state.outcomes.of(lease.seq).released_micros is not None:
         return ClosedLease(changed=False)
-    used_micros = major_to_micros(use.used, round_up=True)
+    stated_micros = major_to_micros(use.used, round_up=True)
+    used_micros = model_costs.note_closed(account, run_id, lease.micros, stated_micros)
     closed = LeaseClosed(
         **account.stamp(),
         kind="lease_closed",
@@ -91,5 +92,4 @@ def close_lease(account: AccountWriter, run_id: str, lease_id: int, use: LeaseUs
         leased_at=lease.at_s,
     )
     account.append(closed)
-    model_costs.note_leased(account, run_id, used_micros - lease.micros)
     return ClosedLease(changed=True)

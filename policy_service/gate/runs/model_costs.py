@@ -1,5 +1,8 @@
 """Keeping the ledger's count of a run's model costs, with or without leases."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from policy_service.gate.account import AccountWriter
 from policy_service.gate.runs.signals import Figures
 from policy_service.rules.entries import ModelCostReported
@@ -34,13 +37,33 @@ def count_unleased(account: AccountWriter, run: runs.StoredRun, figures: Figures
         )
         account.append(entry)
         figures.counted_micros += micros
+        if figures.open_leases:
+            figures.overrun_micros += micros
 
 
-def note_leased(account: AccountWriter, run_id: str, micros: int) -> None:
-    """Note what a lease has added to the ledger's count of a run's costs, or given back."""
-    for run in runs.with_ids(account.tx, account.id, [run_id]):
-        figures = Figures.model_validate_json(run.figures)
+def note_granted(account: AccountWriter, run_id: str, leased_micros: int) -> None:
+    with _editing_figures(account, run_id) as figures:
+        figures.open_leases += 1
         if figures.counted_micros is not None:
-            figures.counted_micros += micros
-            run.figures = figures.model_dump_json()
-            runs.save(account.tx, run)
+            figures.counted_micros += leased_micros
+
+
+def note_closed(account: AccountWriter, run_id: str, leased_micros: int, used_micros: int) -> int:
+    """Returns what was used of the lease, less any overrun that a report has entered already."""
+    with _editing_figures(account, run_id) as figures:
+        entered_micros = max(0, min(used_micros - leased_micros, figures.overrun_micros))
+        figures.open_leases = max(0, figures.open_leases - 1)
+        figures.overrun_micros -= entered_micros if figures.open_leases else figures.overrun_micros
+        if figures.counted_micros is not None:
+            figures.counted_micros += used_micros - entered_micros - leased_micros
+    return used_micros - entered_micros
+
+
+@contextmanager
+def _editing_figures(account: AccountWriter, run_id: str) -> Iterator[Figures]:
+    found = runs.with_ids(account.tx, account.id, [run_id])  # a lease can outlast its run's row
+    figures = Figures.model_validate_json(found[0].figures) if found else Figures()
+    yield figures
+    for run in found:
+        run.figures = figures.model_dump_json()
+        runs.save(account.tx, run)

@@ -31,6 +31,9 @@ class Figures(BaseModel):
     signals: list[Signal] = []
     counted_micros: int | None = None
     """How much of its cost the ledger counts. It is unknown for a run that began under rules 1."""
+    open_leases: int = 0
+    overrun_micros: int = 0
+    """What reports have entered beyond the open leases, and closing them must not enter again."""
 
     @classmethod
     def after(cls, earlier: Sequence[StoredRun]) -> "Figures":
