@@ -136,6 +136,8 @@ def test_idle_series_of_the_repeat_brake_are_pruned(own_gate, tmp_path):
     assert count(own_gate, series) == 6
 
     own_gate.clock.advance(13 * DAY_S)
+    # Only an entry makes the time certain. Until then the clock might yet be put back.
+    assert agent.codes(currency="EUR") == ["currency_mismatch"]
     account = restart(own_gate)
     eventually(lambda: count(own_gate, series) == 1, within_s=15)
     assert buy("recent") == ["repeat_limit_exceeded"]

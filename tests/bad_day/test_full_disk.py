@@ -126,7 +126,14 @@ def test_runs_pause_while_postgres_takes_no_writes(tmp_path, postgres):
         run_id = start_run(agent)
         assert orders(agent, run_id) == "run"
         set_read_only("on")
-        problem(agent.account.call("POST", "/v1/account/freeze"), 503)
         eventually(lambda: order() == "pause", within_s=15)
         set_read_only("off")
         eventually(lambda: order() == "run")
+
+        # A freeze that could not be committed takes effect before the run may go on.
+        set_read_only("on")
+        problem(agent.account.call("POST", "/v1/account/freeze"), 503)
+        eventually(lambda: order() == "pause", within_s=15)
+        set_read_only("off")
+        assert eventually(lambda: {order()} - {"pause", None}) == {"stop"}
+        assert agent.codes() == ["account_frozen"]

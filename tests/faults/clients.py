@@ -4,6 +4,7 @@ import math
 import secrets
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from decimal import Decimal
@@ -34,6 +35,10 @@ class Account(NamedTuple):
     agents: list[Agent]
     idle: list[Agent]
     """Revoked, or never given a policy. They ask too, now and then."""
+    read_chance: float
+    """How often an owner reads the totals before moving a cap. A read makes the gate save them."""
+    spent: defaultdict[str | None, Decimal]
+    """What owners go by between reads, by credential. None stands for the account."""
 
 
 class Client:
@@ -85,7 +90,10 @@ class Client:
         if self._asked and random.random() < 0.15:  # as if an earlier reply had been lost
             account, agent, purchase = random.choice(self._asked)
         self._asked = [*self._asked[-20:], (account, agent, purchase)]
-        self._call(account, "spend", agent, "POST", "/v1/authorize_spend", purchase)
+        allow = self._call(account, "spend", agent, "POST", "/v1/authorize_spend", purchase)
+        if allow and not allow["replayed"]:
+            for scope in (agent.id, None):
+                account.spent[scope] += Decimal(allow["amount"])
         time.sleep(random.uniform(0, 0.02))
 
     def govern(self, accounts):
@@ -97,9 +105,16 @@ class Client:
 
     def set_caps(self, account, agent):
         """One cap goes near what is spent, so that there are always allows and always a limit."""
-        if standing := self._call(account, "read", agent, "GET", _path(agent)):
-            policy = self._policy(agent, standing["usage"])
-            self._call(account, "policy", agent, "PUT", f"{_path(agent)}/policy", policy)
+        scope = agent and agent.id
+        if self.random.random() >= account.read_chance:
+            usage = [{"spent": account.spent[scope], "count": 10**6}] * 4
+        elif standing := self._call(account, "read", agent, "GET", _path(agent)):
+            usage = standing["usage"]
+            account.spent[scope] = Decimal(usage[-1]["spent"])
+        else:
+            return
+        policy = self._policy(agent, usage)
+        self._call(account, "policy", agent, "PUT", f"{_path(agent)}/policy", policy)
 
     def _policy(self, agent, usage=()):
         used = [(Decimal(each["spent"]), each["count"]) for each in usage] or [(0, 0)] * 4
@@ -145,11 +160,11 @@ class Client:
         issued = self._call(account, "issue", None, "POST", "/v1/credentials", wanted)
         return issued and Agent(issued["credential_id"], issued["key"])
 
-    def open_account(self, name):
+    def open_account(self, name, read_chance):
         serving = DataFolder(self._rig.folder).serving()
         address = f"{serving.url}/v1/operator/accounts"
         _, _, opened = self._send(serving.operator_key, "POST", address, {"name": name})
-        account = Account(name, opened["key"], [], [])
+        account = Account(name, opened["key"], [], [], read_chance, defaultdict(Decimal))
         self._call(account, "policy", None, "PUT", "/v1/account/policy", self._policy(None))
         account.idle.append(self._issue(account, with_policy=False))
         for _ in range(_AGENTS_AN_ACCOUNT):
@@ -166,7 +181,9 @@ def _path(agent):
 def traffic(rig, history, seed):
     """Yields the accounts. There are two, since batches mix accounts and locks part them."""
     clients = [Client(rig, history, seed, number) for number in range(_SPENDERS + _OWNERS)]
-    accounts, done = [clients[0].open_account(name) for name in ("one", "two")], threading.Event()
+    # The second is seldom read, so that faults find many entries whose totals are unsaved.
+    accounts = [clients[0].open_account("one", 1), clients[0].open_account("two", 0.003)]
+    done = threading.Event()
 
     def work(client, act):
         with closing(client.http):

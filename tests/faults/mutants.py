@@ -1,7 +1,6 @@
 """`spendgate` with one safeguard taken out: python -m tests.faults.mutants NAME serve ..."""
 
 import sys
-from dataclasses import replace
 from unittest.mock import patch
 
 
@@ -20,28 +19,33 @@ def no_lock():
 
 
 def reply_before_commit():
-    from policy_service.gate import sequencer
-    from policy_service.gate.batches import Settler
+    """On SQLite, where the writer commits on the thread that answers."""
+    from policy_service.gate.engine import channel
+    from policy_service.gate.engine.batches import Committer
 
-    commit, answer = Settler._commit, sequencer._answer
+    run, send = Committer._run, channel.Channel.send
 
-    def answer_once(job):
-        if not job.reply.done():
-            answer(job)
+    def send_at_once(self, *message):
+        send(self, *message)
+        self._flush()
 
-    def commit_after_replying(settler, batch, wait, _before_sync):
-        def reply():
-            for job in batch:
-                if job.result is not None:
-                    job.reply.get_loop().call_soon_threadsafe(answer_once, replace(job))
+    def run_and_reply(committer, job, account):
+        run(committer, job, account)
+        job.answer(job.call_number, job.result, job.error)
+        job.answer = lambda *_: None
 
-        return commit(settler, batch, wait, reply)
-
-    patch.object(sequencer, "_answer", answer_once).start()
-    patch.object(Settler, "_commit", commit_after_replying).start()
+    patch.object(channel.Channel, "send", send_at_once).start()
+    patch.object(Committer, "_run", run_and_reply).start()
 
 
-MUTANTS = {each.__name__: each for each in (no_lock, reply_before_commit)}
+def no_replay():
+    """It loads an account without the totals that were still unsaved."""
+    from policy_service.store import backlog
+
+    patch.object(backlog, "from_json", lambda _postings: []).start()
+
+
+MUTANTS = {each.__name__: each for each in (no_lock, reply_before_commit, no_replay)}
 
 
 def program(name):

@@ -1,6 +1,6 @@
 """One `spendgate serve`: a writer and its HTTP processes, which faults kill and pause."""
 
-import os
+import secrets
 import subprocess
 import threading
 from contextlib import suppress
@@ -19,22 +19,24 @@ class Replica:
         self._command = [*(program or [SPENDGATE]), "serve", "--data-dir", folder, "--port", "0"]
         self._command += ["--workers", str(workers)]
         self.workers, self._log, self._variables = workers, log, variables
-        self.url = self.writer = None
+        self.writer = self.mark = None
+        """The mark is in the environment of this writer and of all that it starts."""
+        self.url = None
         """It has no `url` while it is down, since its port may then be anybody's."""
         self.well = threading.Event()
         """It is serving, and in no fault's hands."""
 
     def start(self):
         """False if it gave up, as it must while its database is down."""
+        self.mark = secrets.token_hex(8)
         with self._log.open("a") as log:
             self.writer = psutil.Popen(
                 self._command,
-                env=clean_environment(**self._variables),
+                env=clean_environment(**self._variables, FAULT_SUITE_MARK=self.mark),
                 cwd=_ROOT,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
-                process_group=0,
             )
         if "is serving at" not in (welcome := self.writer.stdout.readline()):
             self.kill()
@@ -66,11 +68,11 @@ class Replica:
         self.well.set()
 
 
-def living_in_group(writer_pid):
-    """The processes that a writer started, even those that have outlived it."""
+def marked_processes(mark):
+    """A writer and the processes that it started, even those that have outlived it."""
     found = []
     for pid in psutil.pids():
-        with suppress(ProcessLookupError, psutil.NoSuchProcess):
-            if os.getpgid(pid) == writer_pid and psutil.Process(pid).status() != "zombie":
-                found.append(pid)
+        with suppress(psutil.Error):
+            if (process := psutil.Process(pid)).environ().get("FAULT_SUITE_MARK") == mark:
+                found.append(process)
     return found

@@ -4,9 +4,7 @@ A fault returns once it has struck, so none is counted that hit nothing. Recover
 """
 
 import fcntl
-import os
 import resource
-import signal
 import subprocess
 import sys
 import tempfile
@@ -21,7 +19,7 @@ from tests.faults.clock import SteppedClock, faked
 from tests.faults.cluster import Cluster
 from tests.faults.disk import MIB, CannotMount, small_disk
 from tests.faults.proxy import AFTER_COMMIT, BEFORE_COMMIT, HOLDING_LOCK, Proxy, Trap
-from tests.faults.replica import Replica, living_in_group
+from tests.faults.replica import Replica, marked_processes
 from tests.support.postgres import AS_USER
 
 PATIENCE_S = 60
@@ -111,11 +109,14 @@ class Rig:
 
     def _restart(self, replica):
         replica.kill()
-        self._recover(_await_no_orphans, replica.writer.pid)
+        self._recover(_await_no_orphans, replica.mark)
         self._recover(until, replica.start, "a restart")
 
     def kill_writer(self, random):
-        self._restart(self._victim(random))
+        replica = self._victim(random)
+        if len(marked_processes(replica.mark)) != 1 + replica.workers:
+            raise RuntimeError("A gate is not one writer and its HTTP processes.")
+        self._restart(replica)
 
     def kill_http_process(self, random):
         replica = self._victim(random)
@@ -181,18 +182,19 @@ class Rig:
             self.disk.empty()
 
 
-def _await_no_orphans(writer_pid):
+def _await_no_orphans(mark):
     try:
-        until(lambda: not living_in_group(writer_pid), "a dead writer's processes to exit", 0.05)
+        until(lambda: not marked_processes(mark), "a dead writer's processes to exit", 0.05)
     except TimeoutError:
-        os.killpg(writer_pid, signal.SIGKILL)
+        for process in marked_processes(mark):
+            process.kill()
         raise
 
 
 def _end(replica):
     if replica.writer:
         replica.kill()
-        _await_no_orphans(replica.writer.pid)
+        _await_no_orphans(replica.mark)
 
 
 class SqliteRig(Rig):

@@ -114,3 +114,10 @@ def test_it_catches_a_gate_that_replies_before_it_commits(tmp_path):
     ).violations
     assert found(violations, 2, "is not in the ledger")
     assert found(violations, 5, "`spendgate audit` says")
+
+
+def test_it_catches_a_gate_that_recovers_without_its_unsaved_totals(tmp_path):
+    violations = run(tmp_path, 4, SEED, mutant="no_replay", only=["kill_writer"]).violations
+    assert found(violations, 1, "cap of")
+    assert found(violations, 5, "`spendgate audit` says")
+    assert found(violations, 5, "`spendgate check` says")
