@@ -1,5 +1,6 @@
 """Moving from one version of the rules to the next, and the clock of rules 2."""
 
+import random
 from datetime import UTC
 
 import pytest
@@ -22,7 +23,7 @@ from tests.audit.by_hand import (
     opened,
     release,
 )
-from tests.audit.ledgers import assert_last_fails
+from tests.audit.ledgers import Ledger, assert_last_fails
 
 YEAR_S = 365 * DAY_S
 YESTERDAY_S = NOON_S - DAY_S
@@ -45,6 +46,7 @@ def test_rules_only_move_forward_to_known_ones():
         STEP_BACK,
         lease(kind="model_cost_reported"),
         {"kind": "account_frozen", "by": "operator"},
+        AGENT | {"kind": "credential_revoked", "by": "operator"},
         BY_OPERATOR | {"kind": "run_paused"},
         BY_OPERATOR | {"kind": "run_stopped"},
     ],
@@ -130,3 +132,28 @@ def test_a_backtest_runs_on_ledger_time():
     found = backtest(ledger.entries, "cred_shopper", draft, None, 1)
     assert [(each.seq, each.would_be) for each in found.changes] == [(8, "deny"), (9, "allow")]
     assert found.changes[0].decided_at.timestamp() == YESTERDAY_S
+
+
+def test_a_real_gate_whose_clock_jumps_about_passes(own_gate):
+    chance, clock = random.Random(3), own_gate.clock
+    clock.set(int(clock()))
+    account = own_gate.first_account()
+    rules = {"limits": [{"window": "10m", "max_count": 4}], "approval_above": "0.5"}
+    agent = account.agent(**rules, timezone="Europe/Paris", daily_model_cost_max=100)
+    for turn in range(150):
+        clock.advance(chance.choice([1, -1]) * chance.choice([0, 3, 7, 70, HOUR_S, DAY_S, YEAR_S]))
+        number = turn - chance.randrange(4)
+        reply = agent.ask(idempotency_key=f"k{number}", amount=f"0.{number % 7 + 1}").json()
+        if reply["decision"] == "allow" and chance.random() < 0.3:
+            account.owner.release(reply["receipt_id"])
+        elif "approval_id" in reply:
+            account.call("POST", f"/v1/approvals/{reply['approval_id']}/approve")
+        if turn % 30 == 0:
+            close = "/v1/runs/{run_id}/leases/{lease_id}/close".format(**agent.run_with_lease())
+            agent.call("POST", close, json={"used": "0.01"}).raise_for_status()
+        if turn == 100:
+            rotate = "/v1/operator/signing_key/rotate"
+            own_gate.call(own_gate.operator_key, "POST", rotate).raise_for_status()
+    ledger = Ledger.of(account)
+    assert ledger.last(expired=True) and ledger.last(kind="spend_released")
+    assert sum("went back" in doubt for doubt in ledger.verify().unproved) > 20

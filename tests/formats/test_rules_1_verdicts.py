@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.audit.ledgers import Ledger
+from tests.audit.ledgers import Ledger, without
 from tests.cli.running import invoke
-from tests.formats.rules_1 import CLAIMS, DECISIONS, ENTRIES, KEY_SET, unpack
+from tests.formats.rules_1 import ANSWERS, CLAIMS, DECISIONS, ENTRIES, KEY_SET, unpack
 
 CODES = {
     *("account_frozen", "credential_frozen", "credential_revoked", "no_policy", "policy_expired"),
@@ -23,20 +23,20 @@ CODES = {
 # For each field of a policy, another value that it could have had.
 SHARED_FIELDS = {
     "currency": "CHF",
-    "daily_max": "1000.00",
+    "daily_max": "1000.125",
     "timezone": "Pacific/Auckland",
     "blocked_domains": ["elsewhere.test"],
-    "limits.window": "1m",
-    "limits.max": "1000.00",
+    "limits.window": "day",
+    "limits.max": "1000.125",
     "limits.max_count": 1000,
-    "limits.per_domain": False,
+    "limits.per_domain": None,
     "limits.timezone": "Pacific/Auckland",
 }
 FIELDS = {
     "account_policy_set": SHARED_FIELDS,
     "policy_set": SHARED_FIELDS
     | {
-        "per_tx_max": "1000.00",
+        "per_tx_max": "1000.125",
         "allowed_domains": ["*"],
         "allowed_payees": [],
         "allowed_networks": [],
@@ -47,7 +47,7 @@ FIELDS = {
         "repeat_brake.window": "1h",
         "denial_brake.count": 3,
         "denial_brake.window": "31d",
-        "approval_above": "1000.00",
+        "approval_above": "1000.125",
         "approval_ttl_s": 3600,
         "daily_model_cost_max": "0.20",
     },
@@ -64,13 +64,14 @@ def fields_of(policy):
 
 
 def altered(within, field, value):
-    """With the field changed wherever it is set."""
+    """With the field changed wherever it is set. None leaves it out."""
     name, _, inner = field.partition(".")
     if isinstance(within, list):
         return [altered(each, field, value) for each in within]
     if within.get(name) is None:
         return within
-    return within | {name: altered(within[name], inner, value) if inner else value}
+    value = altered(within[name], inner, value) if inner else value
+    return without(within, name) if value is None else within | {name: value}
 
 
 def test_its_export_verifies(tmp_path):
@@ -82,6 +83,7 @@ def test_its_export_verifies(tmp_path):
 
 def test_it_has_every_reason_code_and_kind_of_entry():
     assert {code for decision in DECISIONS for code in decision["reasons"]} == CODES
+    assert "model_cap_exceeded" in [call["reply"].get("code") for call in ANSWERS["next_steps"]]
     assert len({claims["kind"] for claims in CLAIMS}) == 29
 
 
