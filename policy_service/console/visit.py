@@ -34,13 +34,16 @@ _FROM_ELSEWHERE = "This form did not come from the console. Reload the page and 
 
 class Visit:
     def __init__(self, request: Request, gate: GateService, caller: Caller, secret: str) -> None:
-        self.gate, self.caller, self.run = gate, caller, Context(gate, caller).run
-        self.request, self.secret = request, secret
+        self.request, self.gate, self.secret = request, gate, secret
+        self.act_as(caller)
         self.query = {
             name: text.strip() for name, text in request.query_params.items() if text.strip()
         }
         self.form: dict[str, str] = {}
         self.csrf = sha256(f"csrf {secret}".encode()).hexdigest()
+
+    def act_as(self, caller: Caller) -> None:
+        self.caller, self.run = caller, Context(self.gate, caller).run
 
     def paging(self) -> PageQuery:
         return validated(PageQuery, {"limit": PAGE_ITEMS, "cursor": self.query.get("cursor")})
