@@ -94,7 +94,10 @@ def serve(
 
         loop, closing = asyncio.get_running_loop(), asyncio.Event()
         for ending in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(ending, lambda *_: loop.call_soon_threadsafe(closing.set))
+            before = signal.signal(
+                ending, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(closing.set)
+            )
+            stack.callback(signal.signal, ending, before)
 
         async def announce() -> None:
             for each in processes:

@@ -117,7 +117,11 @@ class AccountView:
     @property
     def iat_s(self) -> int:
         """The date of the next entry: the wall clock, unless that lags by a few seconds."""
-        return max(self.wall_s, self.state.iat_s)
+        state, clock = self.state, self.state.clock
+        # The operator's entries come before any `clock_adjusted`, and must not count its leap.
+        if clock.steps and clock.offset_at(self.wall_s, state.time_s) < clock.offset_s:
+            return state.iat_s
+        return max(self.wall_s, state.iat_s)
 
     @property
     def now_s(self) -> int:

@@ -61,7 +61,11 @@ _FORGET = delete(_runs).where(
 _LIVE_COUNT = select(func.count()).where(_column.credential_id == bindparam("credential"), _is_live)
 _is_silent = _is_live & ~_column.seen_s.between(bindparam("earliest"), bindparam("latest"))
 _WITH_SILENT = select(_column.account_id).where(_is_silent).distinct()
-_END_SILENT = update(_runs).where(_of_account, _is_silent).values(ending="failed", code=SILENT)
+_END_SILENT = (
+    update(_runs)
+    .where(_of_account, _is_silent)
+    .values(ending="failed", code=func.coalesce(_column.code, SILENT))
+)
 _END_OWN_SILENT = _END_SILENT.where(_column.credential_id == bindparam("credential"))
 
 

@@ -3,8 +3,8 @@
 import secrets
 
 from policy_service.api.app import GateApp
+from policy_service.gate.catalog import ROUTED
 from tests.api.checks import claims_of, ok
-from tests.support.gates import POLICY, PURCHASE
 
 TOKEN = {"network": "eip155:56", "asset": "0x55d398326f99059fF775485246999027B3197955"}
 HOOK = {"url": "https://hooks.example.com/a"}  # the shared gate sends no alerts
@@ -14,14 +14,15 @@ OPERATIONS = {
     for path, methods in DOCUMENT["paths"].items()
     for method, operation in methods.items()
 }
+EXAMPLES = {each.route: next(iter(each.examples.values()), None) for each in ROUTED}
 
 
 class Scene:
     """An account with a key of each role, and one object for each path parameter."""
 
-    def __init__(self, gate):
+    def __init__(self, gate, account=None):
         self.gate = gate
-        self.account = gate.new_account()
+        self.account = account or gate.new_account()
         self.agent = self.account.agent("shopper")
         allow = ok(self.agent.ask(memo="a memo"))
         self.account.owner.set_asset(**TOKEN, currency="USD", decimals=18)
@@ -53,27 +54,14 @@ class Scene:
 
     def call(self, route, key):
         method, path = route.split()
+        # A declaration's example serves, unless it must name something in this account.
         body = {
-            "POST /v1/authorize_spend": PURCHASE,
-            "POST /v1/check_spend": PURCHASE,
-            "POST /v1/credentials/{id}/policy/backtest": {"change": {"daily_max": "0"}},
-            "PUT /v1/account/policy": {"currency": "USD"},
-            "PATCH /v1/account/policy": {"daily_max": "9"},
-            "POST /v1/account/policy/backtest": {"change": {"daily_max": "0"}},
-            "POST /v1/alerts/destinations": HOOK,
-            "POST /v1/runs": {"label": "another"},
-            "POST /v1/runs/{run_id}/report": {},
-            "POST /v1/runs/{run_id}/leases": {"at_least": "0.01"},
-            "POST /v1/runs/{run_id}/leases/{lease_id}/close": {"used": "0"},
             "POST /v1/credentials": {"name": "another"},
-            "PUT /v1/credentials/{id}/policy": POLICY,
             "PATCH /v1/credentials/{id}/policy": {"daily_max": "9"},
             "POST /v1/keys": {"role": "agent", "credential_id": self.agent.id},
             "POST /v1/settlements": {"receipt_id": self.ids["receipt_id"], "success": True},
-            "PUT /v1/assets": TOKEN | {"currency": "USD", "decimals": 6},
-            "POST /v1/assets/remove": TOKEN,
             "POST /v1/operator/accounts": {"name": f"account-{secrets.token_hex(4)}"},
-        }.get(route)
+        }.get(route, EXAMPLES.get(route))
         headers = {} if key is None else {"authorization": f"Bearer {key}"}
         query = {"inclusion": {"seq": 1}, "consistency": {"old_size": 1}}.get(path.split("/")[-1])
         return self.gate.http.request(

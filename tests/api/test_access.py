@@ -2,88 +2,21 @@
 
 import pytest
 
+from policy_service.gate.catalog import ROUTED
+from policy_service.gate.operations import Lane
 from tests.api.checks import ok, problem
 from tests.api.routes import OPERATIONS, Scene
 
 ANYONE = None
-OWNER, AGENT, OPERATOR = {"owner"}, {"agent"}, {"operator"}
-READERS = {"owner", "responder", "auditor"}
+OPERATOR = {"operator"}
 
-WHO_MAY = {
-    "POST /v1/authorize_spend": AGENT,
-    "POST /v1/check_spend": AGENT,
-    "GET /v1/budget": AGENT,
-    "GET /metrics": READERS,
-    "POST /v1/console/links": READERS,
-    "POST /v1/runs": AGENT,
-    "POST /v1/runs/{run_id}/report": AGENT,
-    "GET /v1/runs/{run_id}/orders": AGENT,
-    "POST /v1/runs/{run_id}/leases": AGENT,
-    "POST /v1/runs/{run_id}/leases/{lease_id}/close": AGENT,
-    "GET /v1/runs": READERS,
-    "GET /v1/runs/{run_id}": READERS,
-    "POST /v1/runs/{run_id}/pause": {"owner", "responder"},
-    "POST /v1/runs/{run_id}/resume": OWNER,
-    "POST /v1/runs/{run_id}/stop": {"owner", "responder"},
-    "POST /v1/credentials/{id}/policy/backtest": READERS,
-    "PUT /v1/account/policy": OWNER,
-    "PATCH /v1/account/policy": OWNER,
-    "GET /v1/account/policy": READERS,
-    "GET /v1/account/policy/versions": READERS,
-    "GET /v1/account/policy/versions/{version}": READERS,
-    "POST /v1/account/policy/backtest": READERS,
-    "GET /v1/approvals": READERS,
-    "GET /v1/approvals/{approval_id}": READERS | AGENT,
-    "POST /v1/approvals/{approval_id}/approve": OWNER,
-    "POST /v1/approvals/{approval_id}/reject": OWNER,
-    "POST /v1/decisions/{receipt_id}/release": OWNER,
-    "POST /v1/alerts/destinations": OWNER,
-    "GET /v1/alerts/destinations": {"owner", "responder"},
-    "DELETE /v1/alerts/destinations/{destination_id}": OWNER,
-    "POST /v1/alerts/destinations/{destination_id}/test": OWNER,
-    "GET /v1/alerts/deliveries": {"owner", "responder"},
-    "POST /v1/credentials": OWNER,
-    "GET /v1/credentials": READERS,
-    "GET /v1/credentials/{id}": READERS,
-    "PUT /v1/credentials/{id}/policy": OWNER,
-    "PATCH /v1/credentials/{id}/policy": OWNER,
-    "GET /v1/credentials/{id}/policy": READERS,
-    "GET /v1/credentials/{id}/policy/versions": READERS,
-    "GET /v1/credentials/{id}/policy/versions/{version}": READERS,
-    "POST /v1/credentials/{id}/freeze": {"owner", "responder", "agent"},
-    "POST /v1/credentials/{id}/unfreeze": OWNER,
-    "POST /v1/credentials/{id}/revoke": OWNER,
-    "GET /v1/account": READERS,
-    "POST /v1/account/freeze": {"owner", "responder"},
-    "POST /v1/account/unfreeze": OWNER,
-    "POST /v1/keys": OWNER,
-    "GET /v1/keys": READERS,
-    "POST /v1/keys/{key_id}/rotate": OWNER,
-    "POST /v1/keys/{key_id}/revoke": OWNER,
-    "GET /v1/decisions": READERS,
-    "GET /v1/decisions/{receipt_id}": READERS,
-    "GET /v1/ledger/entries": READERS,
-    "DELETE /v1/ledger/entries/{seq}/text": OWNER,
-    "GET /v1/ledger/checkpoint": READERS,
-    "POST /v1/settlements": {"agent"},
-    "GET /v1/collectable": READERS | {"agent"},
-    "GET /v1/assets": READERS | {"agent"},
-    "PUT /v1/assets": OWNER,
-    "POST /v1/assets/remove": OWNER,
-    "GET /v1/ledger/proofs/inclusion": READERS,
-    "GET /v1/ledger/proofs/consistency": READERS,
-    "POST /v1/operator/signing_key/rotate": OPERATOR,
-    "GET /v1/operator/accounts": OPERATOR,
-    "POST /v1/operator/accounts": OPERATOR,
-    "POST /v1/operator/accounts/{name}/owner_key": OPERATOR,
-    "GET /.well-known/jwks.json": ANYONE,
-    "GET /healthz": ANYONE,
-    "GET /readyz": ANYONE,
+GUARDED = {operation.route: operation for operation in ROUTED}
+WHO_MAY = {route: set(operation.roles) for route, operation in GUARDED.items()} | {
+    f"GET {path}": ANYONE for path in ("/.well-known/jwks.json", "/healthz", "/readyz")
 }
-GUARDED = [route for route, roles in WHO_MAY.items() if roles is not ANYONE]
 
 
-def test_the_table_has_every_route_and_agrees_with_the_document():
+def test_the_document_has_every_route_with_its_roles():
     documented = {
         route: set(operation["x-roles"]) if "security" in operation else ANYONE
         for route, operation in OPERATIONS.items()
@@ -91,9 +24,32 @@ def test_the_table_has_every_route_and_agrees_with_the_document():
     assert documented == WHO_MAY
 
 
+@pytest.mark.parametrize("operation", ROUTED, ids=lambda each: each.name)
+def test_no_declaration_gives_a_role_more_than_its_part(operation):
+    roles, lane = set(operation.roles), operation.lane
+    if lane is Lane.DECISION:
+        assert roles == {"agent"}
+    elif operation.path.startswith("/v1/operator/"):
+        assert roles == OPERATOR
+    elif lane is Lane.CONTROL and operation.name != "make_console_link":
+        assert roles == {"owner"}
+    elif lane is Lane.STOP:
+        assert "auditor" not in roles
+        assert ("agent" in roles) == (operation.name == "freeze_agent")
+        assert ("responder" in roles) == operation.path.endswith(("/freeze", "/pause", "/stop"))
+    else:
+        assert "operator" not in roles
+        agents_reads = {"get_approval", "get_collectable", "list_assets", "get_run_orders"}
+        assert ("agent" in roles) == (operation.name in agents_reads)
+        assert "auditor" not in roles or not operation.path.startswith("/v1/alerts/")
+
+
 @pytest.mark.parametrize("route", WHO_MAY)
 def test_a_route_admits_its_roles_and_no_others(request, new_database, route):
-    scene = Scene(request.getfixturevalue("own_gate" if "signing_key" in route else "gate"))
+    # The operator's stops act on the first account.
+    is_local = route in GUARDED and "operator" in WHO_MAY[route]
+    gate = request.getfixturevalue("own_gate" if is_local else "gate")
+    scene = Scene(gate, gate.first_account() if is_local else None)
     callers = scene.keys | {"none": None, "unknown": "sg_owner_" + "0" * 48}
     admitted = WHO_MAY[route] or callers.keys()
     size = scene.account.size()

@@ -124,7 +124,7 @@ def test_an_error_in_one_look_does_not_end_delivery(account, receiver, destinati
         monkeypatch.undo()
         raise RuntimeError("unforeseen")
 
-    monkeypatch.setattr("policy_service.store.alerts.accounts_with_due", fail)
+    monkeypatch.setattr("policy_service.store.alerts.destinations_with_due", fail)
     account.owner.freeze()
     eventually(receiver.events, within_s=8)
 

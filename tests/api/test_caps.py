@@ -130,7 +130,7 @@ def test_setting_the_clock_back_frees_nothing_and_is_reported(account, clock):
     first = claims_of(ok(agent.ask())["receipt"])
     clock.advance(-2 * DAY_S)
     second = claims_of(ok(agent.ask())["receipt"])
-    assert (second["iat"], second["exp"]) == (first["iat"], int(clock()) + 60)
+    assert (second["iat"], second["exp"]) == (first["iat"] - 2 * DAY_S, int(clock()) + 60)
     assert agent.codes() == ["daily_cap_exceeded"]
     assert account.owner.account().clock_behind_s == 2 * DAY_S
 

@@ -40,7 +40,8 @@ def test_orders_are_entries_and_reports_are_not(agent, account):
     ok(run.post("report", ended="completed", exit_code=0))
     shown = run.shown()
     assert (shown.status, shown.code, shown.exit_code) == ("canceled", "remote_cancel", 125)
-    assert shown.stopped_by == ledger(account)[-1]["by"]
+    stop, last_cost = ledger(account)[-2:]
+    assert (shown.stopped_by, last_cost["amount"]) == (stop["by"], "0.000001")
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_the_two_kinds_of_freeze_are_lifted_apart(account, agent):
 
 def test_an_agent_may_freeze_itself_and_no_other(gate, account, agent):
     neighbour = account.agent("neighbour")
-    problem(gate.call(agent.key, "POST", "/v1/credentials/neighbour/freeze"), 403)
+    problem(gate.call(agent.key, "POST", "/v1/credentials/neighbour/freeze"), 404)
     ok(gate.call(agent.key, "POST", "/v1/credentials/shopper/freeze"))
     assert (agent.codes(), neighbour.codes()) == (["credential_frozen"], [])
 

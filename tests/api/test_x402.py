@@ -193,7 +193,7 @@ def test_only_an_agents_own_allow_can_be_reported(account, agent):
     others = (
         account.agent().sdk().authorize_spend(domain="api.example.com", amount=1, currency="USD")
     )
-    with pytest.raises(RequestRefused, match="no receipt"):
+    with pytest.raises(RequestRefused, match="no decision"):
         sdk.report_settlement(others, success=True)
 
 

@@ -64,8 +64,6 @@ def test_a_second_gate_on_a_folder_is_a_one_line_error(gate):
         ([], {"SPENDGATE_DATABASE_URL": "mysql://u:hunter2@/db"}, "must start with postgresql"),
         (["--tls-key", "key.pem"], {}, "needs --tls-cert"),
         (["--alerts-allow", "intranet"], {}, "--alerts-allow"),
-        (["--workers", 2], {}, "one process"),
-        ([], {"SPENDGATE_WORKERS": 2}, "one process"),
         (["--host", ""], {}, "--host is empty"),
         (["--data-dir", ""], {}, "Invalid value for '--data-dir'"),
     ],

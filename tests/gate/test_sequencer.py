@@ -4,14 +4,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from policy_service.gate.access import OWNER, Lane, sequenced
+from policy_service.gate.access import OWNER
 from policy_service.gate.admin import keys, stops
+from policy_service.gate.operations import Lane, Subject
 from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
 from policy_service.gate.spending import budgets
 from policy_service.gate.spending import decisions as spending
 from policy_service.gate.views import history
+from policy_service.rules.entries import AccountStop
 from policy_service.store import secrets
-from spendgate.models import EntryQuery
+from spendgate.models import EntryQuery, StopInput
 from spendgate.models.spend import new_idempotency_key
 from tests.support.direct import direct_gate
 
@@ -22,6 +24,12 @@ pytestmark = pytest.mark.anyio
 async def direct(tmp_path, new_database):
     async with direct_gate(tmp_path, database_url=new_database()) as gate:
         yield gate
+
+
+@Subject("Tests").write(Lane.CONTROL, OWNER)
+def broken(account, error):
+    account.append(AccountStop(**account.stamp(), kind="account_unfrozen"))
+    raise error
 
 
 def soon(coroutine):
@@ -65,13 +73,11 @@ async def test_a_failed_commit_hands_out_nothing_and_a_retry_counts_once(
     "error", [RuntimeError("a bug"), Conflict("late", "refused after writing")]
 )
 async def test_a_broken_operation_is_undone_and_fails_nobody_else(direct, error):
-    @sequenced(Lane.CONTROL, OWNER)
-    def broken(account):
-        account.append("account_unfrozen", {})
-        raise error
-
     agent = await direct.agent()
-    freeze, failure = soon(direct.run(stops.freeze_account, None)), soon(direct.run(broken))
+    freeze, failure = (
+        soon(direct.run(stops.freeze_account, StopInput())),
+        soon(direct.run(broken, error)),
+    )
     await asyncio.sleep(0)
     reply = await direct.ask(agent)
     assert (await freeze).changed
@@ -83,10 +89,10 @@ async def test_a_broken_operation_is_undone_and_fails_nobody_else(direct, error)
 async def test_a_stop_gets_through_a_full_queue_and_goes_first(direct, monkeypatch):
     monkeypatch.setattr("policy_service.gate.engine.waiting.MOST_WAITING_DECISIONS", 40)
     agent = await direct.agent(daily_max_minor=100_000)
-    freeze = soon(direct.run(stops.freeze_account, None))
+    freeze = soon(direct.run(stops.freeze_account, StopInput()))
     waiting = [direct.ask(agent) for _ in range(40)]
     with pytest.raises(Unavailable, match="overloaded"):
-        direct.ask(agent)
+        await direct.ask(agent)
     assert (await freeze).changed
     assert {reply.decision for reply in await asyncio.gather(*waiting)} == {"deny"}
 
@@ -96,13 +102,13 @@ async def test_one_key_cannot_fill_the_queue_or_crowd_out_its_own_stop(direct, m
     busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
     waiting = [direct.ask(busy) for _ in range(3)]
     with pytest.raises(Unavailable):
-        direct.ask(busy)
+        await direct.ask(busy)
     assert (await direct.ask(quiet)).decision == "allow"
     await asyncio.gather(*waiting)
 
     *unfreezes, freeze = await asyncio.gather(
-        *[direct.run(stops.unfreeze_account, None) for _ in range(4)],
-        direct.run(stops.freeze_account, None),
+        *[direct.run(stops.unfreeze_account, StopInput()) for _ in range(4)],
+        direct.run(stops.freeze_account, StopInput()),
         return_exceptions=True,
     )
     assert isinstance(unfreezes[-1], Unavailable)
@@ -110,9 +116,10 @@ async def test_one_key_cannot_fill_the_queue_or_crowd_out_its_own_stop(direct, m
 
 
 async def test_an_older_unfreeze_never_undoes_a_newer_freeze(direct):
-    await direct.run(stops.freeze_account, None)
+    await direct.run(stops.freeze_account, StopInput())
     await asyncio.gather(
-        direct.run(stops.unfreeze_account, None), direct.run(stops.freeze_account, None)
+        direct.run(stops.unfreeze_account, StopInput()),
+        direct.run(stops.freeze_account, StopInput()),
     )
     assert (await direct.run(stops.get_account)).state == "frozen"
 

@@ -23,7 +23,7 @@ from hypothesis.stateful import (
 from policy_service.audit.files import Export, write_export
 from policy_service.audit.verify import verify
 from policy_service.folder import DataFolder
-from policy_service.gate.admin import credentials, keys, policies, stops
+from policy_service.gate.admin import credentials, keys, policies, signing_keys, stops
 from policy_service.gate.refusals import Conflict, Unprocessable
 from policy_service.gate.spending import approvals, budgets, releases
 from policy_service.gate.spending import decisions as spending
@@ -38,6 +38,7 @@ from spendgate.models import (
     PolicyInput,
     ReleaseInput,
     SpendRequest,
+    StopInput,
 )
 from spendgate.trust import TrustedKeys
 from tests.gate import strategies as made
@@ -252,11 +253,15 @@ class GateMachine(RuleBasedStateMachine):
     def freeze_or_unfreeze(self, name, frozen):
         target = self.model if name is None else self.model.agents[name]
         if name is None:
-            reply = self.run(stops.freeze_account if frozen else stops.unfreeze_account, None)
+            reply = self.run(
+                stops.freeze_account if frozen else stops.unfreeze_account, StopInput()
+            )
         elif target.revoked:
             return
         else:
-            reply = self.run(stops.freeze_agent if frozen else stops.unfreeze_agent, name, None)
+            reply = self.run(
+                stops.freeze_agent if frozen else stops.unfreeze_agent, name, StopInput()
+            )
         assert reply.changed == (target.frozen != frozen)
         if reply.changed:
             target.frozen = frozen
@@ -269,7 +274,7 @@ class GateMachine(RuleBasedStateMachine):
     @rule()
     def revoke(self):
         agent = self.model.agents["b"]
-        assert self.run(stops.revoke_agent, "b", None).changed == (not agent.revoked)
+        assert self.run(stops.revoke_agent, "b", StopInput()).changed == (not agent.revoked)
         if not agent.revoked:
             agent.revoked = True
             self.model.write()
@@ -282,7 +287,7 @@ class GateMachine(RuleBasedStateMachine):
     @rule()
     def rotate_the_signing_key(self):
         operator = self.wait(self.gate.service.authenticate("operator"))
-        self.wait(self.gate.service.rotate_signing_key(operator))
+        self.wait(self.gate.service.run(operator, signing_keys.rotate_signing_key))
         self.model.write()
 
     @rule()

@@ -90,7 +90,7 @@ def test_a_failure_inside_the_gate_says_not_to_pay_and_no_more(gate, agent, ente
     def fail(*_):
         raise ValueError("an inner detail")
 
-    monkeypatch.setattr(GateService, "authorize_spend", fail)
+    monkeypatch.setattr(GateService, "run", fail)
     text = enter(over_http(gate.url, agent.key)).error("authorize_spend", **PURCHASE)
     assert text.startswith("Error. Do not pay. Spendgate failed")
     assert "inner detail" not in text

@@ -15,7 +15,7 @@ def workers_of(gate):
     found = set()
     for child in psutil.Process(gate.process.pid).children():
         with suppress(psutil.Error):
-            if "--multiprocessing-fork" in child.cmdline():
+            if "policy_service.server" in child.cmdline():
                 found.add(child)
     return found
 

@@ -125,3 +125,15 @@ def test_a_rotation_cut_short_is_finished_at_the_next_start(own_gate, published)
     ledger = Ledger.of(own_gate.first_account())
     assert ledger.last(**ROTATED)["public_key"] == new.public_key
     assert ledger.verify().allows == 1
+
+
+def test_a_rotation_after_a_step_back_and_its_correction_frees_nothing(own_gate):
+    agent = own_gate.first_account().agent(daily_max_minor=100)
+    assert agent.codes() == []
+    own_gate.clock.advance(-3 * 86400)
+    assert agent.codes() == ["daily_cap_exceeded"]
+    own_gate.clock.advance(3 * 86400)
+    own_gate.call(
+        own_gate.operator_key, "POST", "/v1/operator/signing_key/rotate"
+    ).raise_for_status()
+    assert agent.codes() == ["daily_cap_exceeded"]

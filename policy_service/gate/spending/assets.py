@@ -78,7 +78,7 @@ def list_assets(account: AccountView) -> Page[Asset]:
 
 def listed_asset(state: AccountState, terms: Terms) -> tokens.Asset | None:
     wanted = tokens.asset_id(network_of(terms), terms["asset"] or "")
-    asset = BUILT_IN.get(wanted) or state.assets.find(wanted)
+    asset = state.assets.find(wanted) or BUILT_IN.get(wanted)
     return None if asset is None or asset.removed else asset
 
 
