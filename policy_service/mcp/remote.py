@@ -58,6 +58,7 @@ class RemoteBackend:
 
 def _verified_decision(fields: dict[str, Any], gate: Gate) -> SpendReply:
     reasons: list[Reason] = []
+    del fields["idempotency_key"]  # the SDK makes its own
     try:
         receipt = gate.authorize_spend(**fields)
     except SpendDenied as denied:
