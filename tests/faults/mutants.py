@@ -19,7 +19,10 @@ def no_lock():
 
 
 def reply_before_commit():
-    """On SQLite, where the writer commits on the thread that answers."""
+    """Every second reply goes early, so that the others still show when a fault has struck.
+
+    It is for SQLite, where the writer commits on the thread that answers.
+    """
     from policy_service.gate.engine import channel
     from policy_service.gate.engine.batches import Committer
 
@@ -31,8 +34,9 @@ def reply_before_commit():
 
     def run_and_reply(committer, job, account):
         run(committer, job, account)
-        job.answer(job.call_number, job.result, job.error)
-        job.answer = lambda *_: None
+        if job.call_number % 2:
+            job.answer(job.call_number, job.result, job.error)
+            job.answer = lambda *_: None
 
     patch.object(channel.Channel, "send", send_at_once).start()
     patch.object(Committer, "_run", run_and_reply).start()
