@@ -5068,7 +5068,7 @@ paths:
       tags:
       - Public
       summary: Check Health
-      description: The process is up.
+      description: This process is up, and its writer answers.
       operationId: check_health
       responses:
         '200':
@@ -5077,6 +5077,12 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Health'
+        '503':
+          description: The gate is overloaded, its disk is full, or it could not confirm the request.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
   /readyz:
     get:
       tags:

@@ -10,7 +10,7 @@ from policy_service.folder import FIRST_ACCOUNT, CannotStart
 from policy_service.gate.access import ITSELF, THE_OPERATOR, Caller, hash_secret, itself
 from policy_service.gate.account import AccountView, AccountWriter, BacklogUnsaved, Host
 from policy_service.gate.engine.callers import Callers, Lookup
-from policy_service.gate.engine.client import WriterClient
+from policy_service.gate.engine.client import WriterClient, WriterStatus
 from policy_service.gate.engine.reader import Queue, Reader
 from policy_service.gate.operations import Arguments, Lane, Operation, Result, Subject
 from policy_service.gate.refusals import NotFound, Unavailable, UnknownKey
@@ -134,6 +134,13 @@ class GateService:
         published = await self.read(secrets.signing_keys, "agents")
         return KeySet(keys=[PublicKey.of(key.public_key, key.handover) for key in published[::-1]])
 
+    async def writer_status(self) -> WriterStatus:
+        try:
+            async with asyncio.timeout(_READY_WAIT_S):
+                return await self.writer.status()
+        except TimeoutError:
+            raise Unavailable("not_ready", "The gate's writer does not answer.") from None
+
     async def check_ready(self) -> None:
         """Raises unless a decision could be signed and committed."""
         # Probes need no key, so a crowd shares one look and cannot queue ahead of a stop's key.
@@ -184,7 +191,7 @@ async def forget_keys(context: Context, _: object) -> None:
 async def await_scrub(context: Context, _: object) -> None:
     """For an operation that erases text, so that success means that no file holds it."""
     deadline_s = time.monotonic() + _SCRUB_WAIT_S
-    while (await context.gate.writer.status()).holds_erased_text:
+    while (await context.gate.writer_status()).holds_erased_text:
         if time.monotonic() > deadline_s:
             raise Unavailable(
                 "erasure_pending",

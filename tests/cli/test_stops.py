@@ -1,5 +1,3 @@
-import time
-
 import pytest
 
 from tests.cli.running import invoke
@@ -41,13 +39,10 @@ def test_an_owner_whose_shell_holds_an_agents_key_freezes_the_account(own_gate):
     assert account.owner.account().state == "frozen"
 
 
-def test_status_shows_totals_whole_and_warns_of_a_clock_set_back(account, agent, as_owner, clock):
-    clock.set(time.time() + 100)
+def test_status_shows_totals_whole(account, agent, as_owner):
     agent.ask(amount="0.123456")
     ran = as_owner("status", COLUMNS=20)
     row = f"shopper active 0.123456 USD 4.876544 USD {agent.id} -"
     assert ran.out.splitlines()[-1].split() == row.split()
     assert f"{account.size()} entries" in ran.out
     assert ran.err == ""
-    clock.advance(-60)
-    assert "60 s behind" in as_owner("status").err

@@ -134,7 +134,9 @@ async def test_a_key_revoked_while_its_request_waits_is_refused(direct):
 
 async def test_a_caller_that_gives_up_disturbs_nobody(direct):
     agent = await direct.agent()
-    direct.ask(agent).cancel()
+    asking = direct.ask(agent)
+    await asyncio.sleep(0)
+    asking.cancel()
     assert (await direct.ask(agent)).remaining == "3.00"
 
 

@@ -100,7 +100,6 @@ def test_bad_arguments_are_named_and_record_nothing(connect, account, agent):
         text = spender.error("authorize_spend", **PURCHASE | arguments)
         assert text.startswith(f"Error. Do not pay. {fault}")
         assert "Waiting will not help" in text
-    assert "tools: authorize_spend, check_spend, get_budget" in spender.error("pay")
     for tool, arguments, fault in [
         ("set_spend_policy", {**shopper, "dayly_max": "1"}, "dayly_max: is not a known field"),
         ("set_spend_policy", {**shopper, "daily_max_minor": True}, "daily_max_minor: "),

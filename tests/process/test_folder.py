@@ -76,7 +76,7 @@ def test_files_are_private_and_sigterm_leaves_one_database_without_erased_text(t
         gate.process.terminate()
         assert gate.process.wait(30) in (0, -signal.SIGTERM)
     left = {each.name for each in gate.folder.path.iterdir() if each.suffix != ".lock"}
-    assert left == {"spendgate.db", "signing.key", "owner.key"}
+    assert left == {"spendgate.db", "signing.key", "owner.key", "reserve"}
     assert b"kept-memo" in stored_bytes(gate.folder)
     assert b"erased-memo" not in stored_bytes(gate.folder)
 

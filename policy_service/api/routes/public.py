@@ -25,9 +25,11 @@ async def get_key_set(request: Request) -> KeySet:
     return await gate.key_set()
 
 
-@router.get("/healthz", operation_id="check_health")
-async def check_health() -> Health:
-    """The process is up."""
+@router.get("/healthz", operation_id="check_health", responses=documented_problems(503))
+async def check_health(request: Request) -> Health:
+    """This process is up, and its writer answers."""
+    gate: GateService = request.app.gate
+    await gate.writer_status()
     return Health(status="ok")
 
 

@@ -41,6 +41,8 @@ class WriterClient:
         return self._call(operation.name, tuple(caller), arguments)
 
     def status(self) -> asyncio.Future[WriterStatus]:
+        if len(self._unanswered) >= _MOST_UNANSWERED:
+            raise overloaded()
         return self._call("status", None, ())
 
     def count(self, counter: str, amount: int = 1) -> None:
