@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import (
+    abuses,
     audit,
     console,
     decisions,
@@ -26,6 +27,7 @@ BENCHMARKS = {
     "rules": rules.run,
     "postgres": postgres.run,
     "overload": overload.run,
+    "abuses": abuses.run,
     "guard": guard.run,
     "audit": audit.run,
     "runs": runs.run,

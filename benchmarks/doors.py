@@ -6,10 +6,11 @@ import random
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from anyio.from_thread import start_blocking_portal
@@ -50,7 +51,7 @@ def run(scratch: Path, report: Report) -> None:
         report.at_most("Start-up at a million entries", time.perf_counter() - started_s, 2, " s")
         for gate in (empty, full):
             gate.drive(64, 8)  # until each credential has been seen
-        new, aged = wrk.in_turns([empty.drive, full.drive], 64, seconds=3)
+        new, aged = wrk.in_turns([empty.drive, full.drive], 64, seconds=10)
         report.figure("HTTP, 64 connections, empty", str(new))
         report.figure("HTTP, 64 connections, a million", str(aged))
         report.at_least("A million, against empty", aged.per_s / new.per_s, 0.9, "x")
@@ -66,6 +67,21 @@ def run(scratch: Path, report: Report) -> None:
         report.figure(
             "HTTP, 64 connections, a million, mixed", str(wrk.in_turns([full.drive], 64, 3)[0])
         )
+        report.figure("Memory at a million, in all processes", f"{full.memory_mb():.0f} MB")
+    slowest_s = max(_recovery_s(ledgers[1], busy_s) for busy_s in (5, 8, 11))
+    report.at_most("From a start after SIGKILL under load, to an allow", slowest_s, 2, " s")
+
+
+def _recovery_s(prepared: gates.Prepared, busy_s: int) -> float:
+    """The length of the backlog depends on when the gate is killed."""
+    with gates.serve(prepared) as gate, ThreadPoolExecutor(1) as beside:
+        beside.submit(gate.flood, 64, busy_s + 1)
+        time.sleep(busy_s)
+        gate.process.kill()
+    started_s, purchase = time.perf_counter(), cast(Any, gates.PURCHASE)
+    with gates.serve(prepared) as gate, Gate(gate.url, prepared.agent_keys[0]) as agent:
+        agent.authorize_spend(**purchase)
+        return time.perf_counter() - started_s
 
 
 def _medians_ms(gate: gates.ServingGate) -> Iterator[tuple[str, float]]:

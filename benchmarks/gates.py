@@ -1,6 +1,7 @@
 """Gates to measure: filling a folder with credentials and history, and serving it."""
 
 import asyncio
+import secrets
 import shutil
 import socket
 import statistics
@@ -82,7 +83,7 @@ def prepare(
                         agents[number % credentials],
                         authorize_spend,
                         SpendRequest.model_validate(
-                            {**PURCHASE, "idempotency_key": f"{int(now_s):08x}{number:024}"}
+                            {**PURCHASE, "idempotency_key": secrets.token_hex(16)}
                         ),
                     )
                     for number in numbers
@@ -117,6 +118,13 @@ class ServingGate:
         self.url, self.process, self.owner, self._operator = url, process, owner, operator
         self.prepared = prepared
         self.buy([PURCHASE])
+
+    @property
+    def processes(self) -> list[psutil.Process]:
+        return [self.process, *self.process.children()]
+
+    def memory_mb(self) -> float:
+        return sum(each.memory_info().rss for each in self.processes) / 1e6
 
     def buy(self, purchases: Sequence[Mapping[str, Any]], *, all_allowed: bool = True) -> None:
         """Set what `drive` asks for. The credentials take these purchases in turn."""

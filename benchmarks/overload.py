@@ -20,7 +20,7 @@ def run(scratch: Path, report: Report) -> None:
         before = gate.entries()
         crowd = beside.submit(gate.flood, CONNECTIONS, SECONDS)
         time.sleep(6)
-        early_mb, freezes_ms = gate.process.memory_info().rss / 1e6, []
+        early_mb, freezes_ms = gate.memory_mb(), []
         for key in phones:
             # A new connection and a key that the gate has not seen, as at night.
             with Owner(gate.url, key, retries=0) as phone:
@@ -31,9 +31,9 @@ def run(scratch: Path, report: Report) -> None:
             time.sleep(0.5)
         if crowd.done():
             raise RuntimeError("the load ended before the freezes did")
-        late_mb = gate.process.memory_info().rss / 1e6
+        late_mb = gate.memory_mb()
         while not crowd.done():
-            late_mb = max(late_mb, gate.process.memory_info().rss / 1e6)
+            late_mb = max(late_mb, gate.memory_mb())
             time.sleep(0.2)
         decided = gate.entries() - before
     report.figure("Sustained, at 64 connections", str(sustained))

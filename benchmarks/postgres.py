@@ -29,7 +29,7 @@ def run(scratch: Path, report: Report) -> None:
             with gates.serve(served, "--workers", "2") as replicas:
                 loads += wrk.in_turns([replicas.drive], 64, seconds=3)
             spread = "one hot account" if accounts == 1 else f"{accounts} accounts"
-            for name, load in zip([*urls, "PostgreSQL with 2 workers"], loads, strict=True):
+            for name, load in zip([*urls, "PostgreSQL with 2 HTTP processes"], loads, strict=True):
                 report.figure(f"{name}, {spread}", str(load))
             ratio = loads[1].per_s / loads[0].per_s
             report.at_least(f"PostgreSQL against SQLite, {spread}", ratio, 0.5, "x")

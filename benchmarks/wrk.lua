@@ -19,8 +19,8 @@ end
 function request()
   local parts = templates[math.random(#templates)]
   count = count + 1
-  -- As the SDKs make them: the time, and then what no other key has.
-  local key = string.format("%08x%s%08x", os.time(), tag, count)
+  -- A random start, as a UUID has, and then what no other key has.
+  local key = string.format("%08x%s%08x", math.random(0x7fffffff), tag, count)
   return parts[1] .. key .. parts[2]
 end
 
