@@ -1,4 +1,4 @@
-"""`spendgate account`: the commands of whoever can read the gate's folder."""
+"""`spendgate account`: commands for the operator, who can read the gate's folder."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +7,7 @@ import typer
 
 from policy_service.cli.connection import Need, connect
 from policy_service.cli.errors import Misuse
-from policy_service.cli.key import hand_over, hand_over_owner_key
+from policy_service.cli.key import print_new_key, save_and_print_owner_key
 from policy_service.cli.options import AsJson, DataDir, Yes, at_terminal, confirm
 from policy_service.cli.output import Table, note, say_json
 from policy_service.folder import FIRST_ACCOUNT
@@ -28,11 +28,11 @@ def create(name: Name, as_json: AsJson = False, data_dir: DataDir = None) -> Non
 
     Example: eval "$(spendgate account create research)"
     """
-    require_intent(data_dir)
+    require_explicit_folder(data_dir)
     wanted = validated(AccountInput, {"name": name})
     with connect(data_dir, Need.OPERATE) as link:
         issued = link.owner.request("POST", _ACCOUNTS, IssuedKey, wanted)
-    hand_over(link, issued, as_json)
+    print_new_key(link, issued, as_json)
     note(f"Made the account {wanted.name}. Its owner key is shown only this once.")
 
 
@@ -60,15 +60,15 @@ def reset_owner_key(
 
     Example: spendgate account reset-owner-key research
     """
-    require_intent(data_dir)
+    require_explicit_folder(data_dir)
     account = path_segment(name)
-    confirm(f"Every owner key of the account {name} will stop working. Go on?", yes)
+    confirm(f"Every owner key of the account {name} will stop working. Continue?", yes)
     with connect(data_dir, Need.OPERATE) as link:
         issued = link.owner.request("POST", f"{_ACCOUNTS}/{account}/owner_key", IssuedKey)
-    hand_over_owner_key(link, issued, as_json, lambda: account == FIRST_ACCOUNT)
+    save_and_print_owner_key(link, issued, as_json, lambda: account == FIRST_ACCOUNT)
     note(f"The account {name} now has one owner key, {issued.key_id}.")
 
 
-def require_intent(data_dir: Path | None) -> None:
+def require_explicit_folder(data_dir: Path | None) -> None:
     if data_dir is None and not at_terminal():
         raise Misuse("In a script, name the gate's folder with --data-dir or SPENDGATE_DATA_DIR.")

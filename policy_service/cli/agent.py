@@ -1,4 +1,4 @@
-"""`spendgate agent`."""
+"""`spendgate agent`: adding, listing and revoking agents."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from policy_service.cli.connection import Need, connect
-from policy_service.cli.errors import blaming
-from policy_service.cli.key import hand_over
+from policy_service.cli.errors import labelling_faults
+from policy_service.cli.key import print_new_key
 from policy_service.cli.options import Agent, AsJson, DataDir, Reason, Yes, confirm
 from policy_service.cli.output import Table, money, note, say, say_json, warn
 from policy_service.cli.policy_input import GivenPolicy, with_policy_flags
@@ -32,10 +32,11 @@ def add(
     """
     policy = wanted.first_policy() if wanted.fields or wanted.file else None
     with connect(data_dir, Need.CHANGE) as link:
-        public_key = link.owner.key_set().keys[0].x  # first: nothing may fail once the key is made
-        with blaming(wanted.label):
+        # This is read first, because a failure after the key is made would lose the key.
+        public_key = link.owner.key_set().keys[0].x
+        with labelling_faults(wanted.label):
             issued = link.owner.issue_credential(name, policy)
-    hand_over(link, issued, as_json, public_key)
+    print_new_key(link, issued, as_json, public_key)
     note(f"Added {issued.name} ({issued.credential_id}). Its key is shown only this once.")
     if policy is None:
         warn("It has no policy, so it is denied everything until `spendgate policy set`.")

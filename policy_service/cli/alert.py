@@ -1,4 +1,4 @@
-"""`spendgate alert`."""
+"""`spendgate alert`: alert destinations, and the alerts sent to them."""
 
 from itertools import islice
 from typing import Annotated
@@ -45,7 +45,7 @@ def list_destinations(as_json: AsJson = False, data_dir: DataDir = None) -> None
     if as_json:
         say_json(found)
     elif not found:
-        say("Alerts go nowhere. Add a destination with `spendgate alert add`.")
+        say("There are no alert destinations. Add one with `spendgate alert add`.")
     else:
         Table("Id", "Host", "Format", "Added").show(
             (each.destination_id, each.host, each.format, local_time(each.created_at))
@@ -72,12 +72,12 @@ def test(destination: DestinationId, as_json: AsJson = False, data_dir: DataDir 
     """
     with connect(data_dir, Need.CHANGE) as link:
         queued = link.owner.send_test_alert(destination)
-    say_json(queued) if as_json else say("Queued. `spendgate alert log` shows what became of it.")
+    say_json(queued) if as_json else say("Queued. `spendgate alert log` shows whether it arrived.")
 
 
 @app.command()
 def log(
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="How many.")] = 50,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="Row limit.")] = 50,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:

@@ -1,16 +1,16 @@
-"""`spendgate approval` and `spendgate release`: an owner's word on single purchases."""
+"""`spendgate approval` and `spendgate release`: an owner's decisions on single purchases."""
 
 from typing import Annotated
 
 import typer
 
 from policy_service.cli.connection import Need, connect
-from policy_service.cli.errors import blaming
+from policy_service.cli.errors import labelling_faults
 from policy_service.cli.options import AsJson, DataDir
 from policy_service.cli.output import Table, local_time, money, say, say_json
 from spendgate.models import Approval
 
-app = typer.Typer(no_args_is_help=True, help="List, approve and reject purchases that wait.")
+app = typer.Typer(no_args_is_help=True, help="List and answer requests for approval.")
 release_app = typer.Typer()
 
 ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="From `approval list`.")]
@@ -18,7 +18,7 @@ ApprovalId = Annotated[str, typer.Argument(metavar="ID", help="From `approval li
 
 @app.command("list")
 def list_approvals(
-    every: Annotated[bool, typer.Option("--all", help="Those that are over too.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="Include closed requests.")] = False,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -31,7 +31,7 @@ def list_approvals(
     if as_json:
         say_json(found)
     elif not found:
-        say("Nothing waits for approval.")
+        say("No purchase is waiting for approval.")
     else:
         headers = ("Id", "State", "Agent", "Amount", "Domain", "Payee", "Until", "Details")
         Table(*headers, right=["Amount"]).show(map(_row, found))
@@ -86,11 +86,11 @@ def release(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Give back an allow that was not paid. Be sure of that: a signed payment can still be taken.
+    """Give back an unpaid allow. Check first, because a signed payment can still be collected.
 
     Example: spendgate release rcpt_5ytzz7jr5a80wnv7_12 --amount 0.40
     """
-    with connect(data_dir, Need.CHANGE) as link, blaming({"amount": "--amount"}.get):
+    with connect(data_dir, Need.CHANGE) as link, labelling_faults({"amount": "--amount"}.get):
         done = link.owner.release(receipt_id, amount)
     given_back = f"{money(done.amount, done.currency)} of {done.receipt_id}"
     if as_json:

@@ -1,4 +1,4 @@
-"""`spendgate asset`."""
+"""`spendgate asset`: the tokens that an account accepts prices in."""
 
 from typing import Annotated
 
@@ -19,8 +19,8 @@ def add(
     network: Network,
     address: Address,
     decimals: Annotated[int, typer.Option(help="Check this on the chain, not with a seller.")],
-    currency: Annotated[str, typer.Option(help="One token counts as one of these.")] = "USD",
-    testnet: Annotated[bool, typer.Option("--testnet", help="Mark its receipts so.")] = False,
+    currency: Annotated[str, typer.Option(help="One token is worth 1 of this.")] = "USD",
+    testnet: Annotated[bool, typer.Option("--testnet", help="Mark it as test money.")] = False,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:

@@ -47,12 +47,12 @@ def export(
 
 
 def export_to(owner: Owner, out: Path) -> int:
-    """Returns the number of entries. An export that fails leaves any older file as it was."""
+    """Write the export and return its number of entries. A failure keeps any older file."""
     from ledger.note import Checkpoint
     from policy_service.audit.files import write_export
     from policy_service.folder import replacing
 
-    checkpoint = owner.checkpoint()  # first, so that entries made meanwhile are left out
+    checkpoint = owner.checkpoint()  # Entries made after this are left out.
     size = Checkpoint.unverified(checkpoint).size
     with replacing(out) as file, progress_bar("Exporting") as progress:
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from policy_service.audit.findings import Finding
-from policy_service.cli.errors import EXIT_UNSOUND, Misuse
+from policy_service.cli.errors import EXIT_FAULT_FOUND, Misuse
 from policy_service.cli.output import say, say_json
 from policy_service.cli.progress import progress_bar
 from spendgate import jws
@@ -35,11 +35,11 @@ def trusted_keys(keys: Path | None, public_key: str | None) -> TrustedKeys:
         return read_keys(keys)
     if public_key is not None and keys is None:
         return TrustedKeys([parse_field("--public-key", jws.parse_public_key, public_key.strip())])
-    raise Misuse("Say whom to trust, with either --keys FILE or --public-key KEY.")
+    raise Misuse("Give the keys to trust, with either --keys FILE or --public-key KEY.")
 
 
 def verify_file(path: Path, **options: Any) -> "Proved":
-    """`audit.verify.verify`, with a progress bar."""
+    """Verify the export at `path`, showing a progress bar."""
     from policy_service.audit.files import Export
     from policy_service.audit.verify import verify
 
@@ -58,4 +58,4 @@ def exiting_on_finding(as_json: bool) -> Iterator[None]:
             say_json({"verified": False, **where, "detail": finding.detail})
         else:
             say(f"FAILED. {finding}", "red")
-        raise typer.Exit(EXIT_UNSOUND) from None
+        raise typer.Exit(EXIT_FAULT_FOUND) from None

@@ -27,7 +27,7 @@ Price = Annotated[
 Currency = Annotated[str, typer.Option(help="An ISO 4217 code.")]
 
 
-class _HelpIsNoAllow(TyperCommand):
+class _HelpIsNotAnAllow(TyperCommand):
     """In `spendgate authorize "$url" 1 && pay`, a URL of `--help` must not pay."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -40,7 +40,7 @@ class _HelpIsNoAllow(TyperCommand):
             raise typer.Exit(EXIT_USAGE) from None
 
 
-@app.command(cls=_HelpIsNoAllow)
+@app.command(cls=_HelpIsNotAnAllow)
 def authorize(
     target: Target = None,
     price: Price = None,
@@ -70,7 +70,7 @@ def authorize(
         )
     if target is not None:
         url, domain = _url_and_domain(target)
-    with _agents_gate(data_dir, wait_s) as gate:
+    with _gate_as_agent(data_dir, wait_s) as gate:
         try:
             receipt = gate.authorize_spend(
                 url=url,
@@ -95,14 +95,14 @@ def dry_run(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Show what would stand in a payment's way. It counts nothing, and is no leave to pay.
+    """Show why a payment would be denied. It counts nothing, and is not permission to pay.
 
-    It exits with 4 if nothing would, and with 1 if something would. Never with 0.
+    It exits with 1 if the payment would be denied, and with 4 if not. It never exits with 0.
 
     Example: spendgate dry-run https://api.example.com/search 1
     """
     url, domain = _url_and_domain(target or "")
-    with _agents_gate(data_dir) as gate:
+    with _gate_as_agent(data_dir) as gate:
         found = gate.check_spend(url=url, domain=domain, amount=price, currency=currency)
     if as_json:
         say_json(found)
@@ -119,7 +119,7 @@ def _url_and_domain(target: str) -> tuple[str | None, str | None]:
     return (target, None) if "/" in target else (None, target)
 
 
-def _agents_gate(data_dir: Path | None, approval_wait_s: int = 0) -> Gate:
+def _gate_as_agent(data_dir: Path | None, approval_wait_s: int = 0) -> Gate:
     if setting(AGENT_KEY) is None:
         raise Misuse(f"{AGENT_KEY} is not set. `spendgate agent add` prints the line that sets it.")
     if url := setting("SPENDGATE_URL"):
@@ -128,7 +128,7 @@ def _agents_gate(data_dir: Path | None, approval_wait_s: int = 0) -> Gate:
     serving = live_gate(folder)
     if serving is None:
         raise no_gate(folder)
-    # Its address is on this machine, whichever interface it listens on.
+    # The folder's gate is on this machine, so plain http is safe on any interface.
     return Gate(serving.url, approval_wait_s=approval_wait_s, allow_http=True)
 
 
@@ -156,7 +156,7 @@ def _purchase(receipt: Receipt) -> str:
 
 
 def _show_json(receipt: Receipt, reasons: list[Reason]) -> None:
-    """The fields of the HTTP reply, as they were verified."""
+    """Print the fields of the HTTP reply, taken from the verified receipt."""
     fields = {name: value for name, value in vars(receipt).items() if name not in ("jws", "claims")}
     decision = receipt.claims["decision"]
     say_json({"decision": decision, "reasons": reasons, **fields, "receipt": receipt.jws})

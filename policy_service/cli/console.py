@@ -1,4 +1,4 @@
-"""`spendgate console`."""
+"""`spendgate console`: opening the web console."""
 
 from typing import Annotated
 
@@ -22,7 +22,7 @@ def console(
     """
     import webbrowser
 
-    # The link can do all that its key can, so a script must bring its own.
+    # The link can do all that its key can, so a script must supply a key itself.
     with connect(data_dir, Need.CHANGE, open_stopped=False) as link:
         address = link.owner.console_link().replace(link.owner.url, link.url or "", 1)
     say(address)

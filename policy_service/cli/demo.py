@@ -1,4 +1,4 @@
-"""`spendgate demo`."""
+"""`spendgate demo`: a looping agent is stopped by a cap and then by a freeze."""
 
 import tempfile
 from pathlib import Path
@@ -81,4 +81,4 @@ def _buy(gate: Gate, expected: list[str]) -> None:
         codes = denied.codes
     if codes != expected:
         got, wanted = (", ".join(each) or "an allow" for each in (codes, expected))
-        raise Failure(f"The story went wrong: the gate answered {got}, not {wanted}.")
+        raise Failure(f"The demo failed: the gate answered {got}, not {wanted}.")

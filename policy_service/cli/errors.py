@@ -9,18 +9,18 @@ import typer
 from typer.core import TyperGroup
 
 from policy_service.cli.output import note
+from policy_service.escaping import escaped
 from policy_service.folder import CannotStart
-from policy_service.inert import plain
 from policy_service.upkeep.errors import UpkeepFailed
 from spendgate import InvalidInput, RequestRefused, SpendgateError
 
 EXIT_DENIED = 1
-EXIT_UNSOUND = 1
+EXIT_FAULT_FOUND = 1
 """An audit or a check found a fault."""
 EXIT_USAGE = 2
 EXIT_FAILED = 3
 EXIT_DRY_RUN = 4
-"""A dry run met no obstacle. It is not 0, so that `&& pay` cannot take it for an allow."""
+"""A dry run found no reason to deny. It is not 0, so `&& pay` cannot take it for an allow."""
 
 
 class Failure(Exception):
@@ -32,7 +32,7 @@ class Misuse(Failure):
 
 
 class ReportingGroup(TyperGroup):
-    """The root command. Whatever the commands under it raise ends here."""
+    """The root command, which turns any command's error into a message and an exit code."""
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -40,19 +40,19 @@ class ReportingGroup(TyperGroup):
         except (typer.Exit, typer.Abort, BrokenPipeError):
             raise
         except typer.TyperException as error:
-            # It may quote an argument that came from an agent.
-            error.message = "\n".join(map(plain, error.message.split("\n")))
+            # The message may quote an argument that came from an agent.
+            error.message = "\n".join(map(escaped, error.message.split("\n")))
             raise
         except (Failure, SpendgateError, CannotStart, UpkeepFailed, OSError) as error:
             note(f"Error: {error}", "red")
             raise typer.Exit(EXIT_USAGE if _is_misuse(error) else EXIT_FAILED) from None
         except Exception:
             traceback.print_exc()
-            raise typer.Exit(EXIT_FAILED) from None  # Python's own 1 would read as a deny
+            raise typer.Exit(EXIT_FAILED) from None  # Python's own code, 1, would mean a deny.
 
 
 @contextmanager
-def blaming(label: Callable[[str], str | None]) -> Iterator[None]:
+def labelling_faults(label: Callable[[str], str | None]) -> Iterator[None]:
     """Name the fields at fault as the user wrote them. A field with no label keeps its name."""
     try:
         yield

@@ -1,4 +1,4 @@
-"""`spendgate key`."""
+"""`spendgate key`: managing keys, and printing new ones."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from policy_service.cli.connection import Link, Need, connect, read_owner_key
-from policy_service.cli.errors import Failure, Misuse, blaming
+from policy_service.cli.errors import Failure, Misuse, labelling_faults
 from policy_service.cli.options import AsJson, DataDir, Yes, confirm
 from policy_service.cli.output import Table, local_time, note, say, say_exports, say_json, warn
 from policy_service.folder import CannotStart, write_secret
@@ -35,10 +35,10 @@ def issue(
     Example: spendgate key issue responder --label "on-call phone"
     """
     flags = {"credential_id": "--agent", "label": "--label"}
-    with connect(data_dir, Need.CHANGE) as link, blaming(flags.get):
+    with connect(data_dir, Need.CHANGE) as link, labelling_faults(flags.get):
         public_key = link.owner.key_set().keys[0].x if role == "agent" else None
         issued = link.owner.issue_key(role, credential=agent, label=label)
-    hand_over(link, issued, as_json, public_key)
+    print_new_key(link, issued, as_json, public_key)
     note(f"Issued the {role} key {issued.key_id}. It is shown only this once.")
 
 
@@ -76,14 +76,17 @@ def rotate(key: KeyOrAgent, as_json: AsJson = False, data_dir: DataDir = None) -
     with connect(data_dir, Need.CHANGE) as link:
         old = _find(link.owner, key)
         if old.role == "owner":
-            # The gate does not say which id a secret has. It was the file's if that stops working.
+            # The gate does not say which id a secret has. If the file's key stops working now,
+            # it was the one that was rotated.
             worked = _file_key_works(link)
             issued = link.owner.rotate_key(old.key_id)
-            hand_over_owner_key(link, issued, as_json, lambda: worked and not _file_key_works(link))
+            save_and_print_owner_key(
+                link, issued, as_json, lambda: worked and not _file_key_works(link)
+            )
         else:
             public_key = link.owner.key_set().keys[0].x if old.role == "agent" else None
             issued = link.owner.rotate_key(old.key_id)
-            hand_over(link, issued, as_json, public_key)
+            print_new_key(link, issued, as_json, public_key)
     note(f"Replaced {old.key_id} with {issued.key_id}. The old key no longer works.")
 
 
@@ -91,7 +94,7 @@ def rotate(key: KeyOrAgent, as_json: AsJson = False, data_dir: DataDir = None) -
 def revoke(
     key: KeyOrAgent, yes: Yes = False, as_json: AsJson = False, data_dir: DataDir = None
 ) -> None:
-    """End one key. To stop an agent whatever keys it has, use `spendgate agent revoke`.
+    """Revoke one key. To stop an agent whatever keys it has, use `spendgate agent revoke`.
 
     Example: spendgate key revoke key_3f9a6c0d2b7e4h1k
     """
@@ -104,13 +107,13 @@ def revoke(
         say(f"Revoked the {revoked.role} key {revoked.key_id} on {link.place}.")
 
 
-def hand_over(
+def print_new_key(
     link: Link,
     issued: IssuedKey | IssuedCredential,
     as_json: bool,
     public_key: str | None = None,
 ) -> None:
-    """Print a new secret, with what its holder needs beside it."""
+    """Print a new key, with the address and public key that its holder needs."""
     role = issued.role if isinstance(issued, IssuedKey) else "agent"
     variable = f"SPENDGATE_{role.upper()}_KEY"
     if as_json:
@@ -123,7 +126,7 @@ def hand_over(
         warn("The gate is down, so its address is unknown. Set SPENDGATE_URL once it is serving.")
 
 
-def hand_over_owner_key(
+def save_and_print_owner_key(
     link: Link, issued: IssuedKey, as_json: bool, belongs_in_file: Callable[[], bool]
 ) -> None:
     """Save a replacement in DIR/owner.key if it belongs there, and print it whatever happens."""
@@ -138,7 +141,7 @@ def hand_over_owner_key(
             "which was just printed."
         ) from None
     finally:
-        hand_over(link, issued, as_json)
+        print_new_key(link, issued, as_json)
 
 
 def _file_key_works(link: Link) -> bool:

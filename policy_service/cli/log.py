@@ -1,4 +1,4 @@
-"""`spendgate log`."""
+"""`spendgate log`: showing and following decisions."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from policy_service.cli.connection import Need, connect
-from policy_service.cli.errors import Failure, Misuse, blaming
+from policy_service.cli.errors import Failure, Misuse, labelling_faults
 from policy_service.cli.options import DataDir, Since, Until
 from policy_service.cli.output import Table, local_time, money, note, say_json, warn
 from spendgate import GateUnavailable
@@ -27,7 +27,7 @@ def log(
         bool, typer.Option("--follow", "-f", help="Keep printing decisions as they are made.")
     ] = False,
     agent: Annotated[str | None, typer.Option(help="Only this agent's, by name or id.")] = None,
-    outcome: Annotated[Literal["allow", "deny"] | None, typer.Option(help="Only these.")] = None,
+    outcome: Annotated[Literal["allow", "deny"] | None, typer.Option(help="Only one kind.")] = None,
     since: Since = None,
     until: Until = None,
     limit: Annotated[
@@ -48,7 +48,7 @@ def log(
         "since": since,
         "until": until,
     }
-    with connect(data_dir, Need.READ) as link, blaming({"credential": "--agent"}.get):
+    with connect(data_dir, Need.READ) as link, labelling_faults({"credential": "--agent"}.get):
         account = link.owner.account()
         found = link.owner.decisions(
             **filters, start_seq=account.ledger_size - 1, page_items=min(limit + 1, _PAGE_ITEMS)
@@ -61,18 +61,18 @@ def log(
         note(f"These are the latest {limit:,}. Raise -n to see earlier ones.")
     show(reversed(latest[:limit]))
     if follow:
-        for decisions in _news(data_dir, account, filters):
+        for decisions in _new_decisions(data_dir, account, filters):
             show(decisions)
 
 
-def _news(
+def _new_decisions(
     data_dir: Path | None, seen: Account, filters: dict[str, Any]
 ) -> Iterator[list[Decision]]:
-    """Every decision after `seen`, once. The ledger's order makes that hold across restarts."""
+    """Yield each decision after `seen` exactly once, even across restarts of the gate."""
     next_seq, waiting = seen.ledger_size, ""
     while True:
         try:
-            # Found afresh each time: a gate may come back on another port.
+            # The gate is looked up each time, because it may come back on another port.
             with connect(data_dir, Need.READ, open_stopped=False) as link:
                 account = link.owner.account()
                 if account.origin != seen.origin or account.ledger_size < next_seq:
@@ -105,7 +105,7 @@ def _table() -> Callable[[Iterable[Decision]], None]:
 
 
 def _row(decision: Decision) -> tuple[str, ...]:
-    # What an agent wrote comes last, where its length cannot push the other columns about.
+    # What an agent wrote comes last, where its length cannot shift the other columns.
     details = [reason.code for reason in decision.reasons]
     if decision.testnet:
         details.append("testnet")

@@ -83,7 +83,7 @@ def spendgate(
 
 
 def main() -> None:
-    gc.freeze()  # nothing imported is garbage, and sifting through it delays a stop
+    gc.freeze()  # Nothing imported is garbage, and scanning it would delay a stop.
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a memo may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")  # A memo may be in any alphabet.
     app()

@@ -1,4 +1,4 @@
-"""`spendgate mcp`."""
+"""`spendgate mcp`: serving the MCP tools over stdio, and supervising another MCP server."""
 
 import signal
 from collections.abc import Callable
@@ -41,7 +41,7 @@ def mcp(
         _serve(role or _only_role(), data_dir)
 
 
-@app.command(context_settings=run.WRAPPING)
+@app.command(context_settings=run.WRAPPER_SETTINGS)
 def wrap(
     command: run.CommandLine,
     name: run.Label = None,
@@ -61,7 +61,7 @@ def wrap(
         "max_runtime": max_runtime,
         "max_repeats": max_repeats,
         "stop_grace": stop_grace,
-        "on_limit": "stop",  # a blocked tool call would never be answered
+        "on_limit": "stop",  # A blocked tool call would never be answered.
     }
     named = ("--name", name)
     run.launch(command, named, flags, policy, log, remote_control, data_dir, is_mcp_server=True)
@@ -72,7 +72,7 @@ def _serve(role: Role, data_dir: Path | None) -> None:
 
     @cache
     def client_at(kind: Callable[..., Gate | Owner], address: str) -> Gate | Owner:
-        # The folder's gate is on this machine, whichever interface it listens on.
+        # The folder's gate is on this machine, so plain http is safe on any interface.
         return kind(address, key, allow_http=url is None)
 
     def connect(kind: Callable[..., Gate | Owner]) -> Gate | Owner:
@@ -81,15 +81,14 @@ def _serve(role: Role, data_dir: Path | None) -> None:
         try:
             serving = live_gate(folder)
         except (CannotStart, OSError) as error:
-            raise GateUnavailable(f"The gate in {folder.path} is out of reach: {error}") from None
+            raise GateUnavailable(f"The gate in {folder.path} cannot be reached: {error}") from None
         if serving is None:
             raise no_gate(folder)
         return client_at(kind, serving.url)
 
     if url is not None:
-        client_at(
-            Gate if role == "agent" else Owner, url
-        )  # refuses bad settings now, and sends nothing
+        # Making the client refuses bad settings now, and sends nothing.
+        client_at(Gate if role == "agent" else Owner, url)
 
     from policy_service.mcp.remote import RemoteBackend
     from policy_service.mcp.stdio import serve_stdio
@@ -117,7 +116,7 @@ def _only_role() -> Role:
 
 
 def _key_of(role: Role) -> str:
-    """A key names its role, so the tools can be listed while the gate is down."""
+    """The role's key. Its prefix is checked here, so tools can be listed while the gate is down."""
     variable, prefix = _VARIABLES[role], f"sg_{role}_"
     key = setting(variable)
     if key is None:

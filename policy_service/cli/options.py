@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 
 from policy_service.cli.errors import Failure
+from policy_service.escaping import escaped
 from policy_service.folder import DEFAULT_DATA_DIR
-from policy_service.inert import plain
 
 
 def _folder_path(text: str) -> Path:
     if not str(text).strip():
-        raise typer.BadParameter("must not be empty")  # an unset shell variable, most likely
+        raise typer.BadParameter("must not be empty")  # A shell variable is most likely unset.
     return Path(text)
 
 
@@ -72,5 +72,5 @@ def at_terminal() -> bool:
 
 def confirm(question: str, yes: bool) -> None:
     """Ask a person before something final. Scripts are not asked."""
-    if not yes and at_terminal() and not typer.confirm(plain(question), err=True):
+    if not yes and at_terminal() and not typer.confirm(escaped(question), err=True):
         raise Failure("Nothing was changed.")

@@ -12,7 +12,7 @@ from typing import TextIO
 import typer
 from pydantic_core import to_jsonable_python
 
-from policy_service.inert import plain
+from policy_service.escaping import escaped
 
 NOTHING = "-"
 
@@ -20,12 +20,12 @@ _COLOURS = {"active": "green", "allow": "green", "deny": "red", "frozen": "cyan"
 
 
 def say(line: str = "", colour: str | None = None) -> None:
-    typer.secho(plain(line), fg=colour)
+    typer.secho(escaped(line), fg=colour)
 
 
 def note(line: str, colour: str | None = None) -> None:
     with unfailing(sys.stderr):
-        typer.secho(plain(line), fg=colour, err=True)
+        typer.secho(escaped(line), fg=colour, err=True)
 
 
 def warn(line: str) -> None:
@@ -34,7 +34,7 @@ def warn(line: str) -> None:
 
 @contextmanager
 def unfailing(stream: TextIO) -> Iterator[None]:
-    """For output whose loss must neither stop the command nor change its exit code."""
+    """Ignore a failure to write, so that it neither stops the command nor changes its exit code."""
     try:
         yield
     except OSError:
@@ -43,12 +43,12 @@ def unfailing(stream: TextIO) -> Iterator[None]:
 
 
 def say_json(value: object, indent: int | None = None) -> None:
-    """As ASCII, which is safe in a terminal too."""
+    """Print JSON in ASCII, which is also safe in a terminal."""
     typer.echo(json.dumps(to_jsonable_python(value), indent=indent))
 
 
 def say_exports(variables: Mapping[str, str | None]) -> None:
-    """Lines for a shell's `eval`."""
+    """Print `export` lines for a shell's `eval`."""
     for name, value in variables.items():
         if value is not None:
             typer.echo(f"export {name}={shlex.quote(value)}")
@@ -74,7 +74,7 @@ class Table:
     def show(self, rows: Iterable[Sequence[object]]) -> None:
         from rich.cells import cell_len
 
-        texts = [[NOTHING if cell is None else plain(str(cell)) for cell in row] for row in rows]
+        texts = [[NOTHING if cell is None else escaped(str(cell)) for cell in row] for row in rows]
         for row in texts:
             self._widths = list(map(max, self._widths, map(cell_len, row)))
 

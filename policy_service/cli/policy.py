@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from policy_service.cli.connection import Need, connect
-from policy_service.cli.errors import Misuse, blaming
+from policy_service.cli.errors import Misuse, labelling_faults
 from policy_service.cli.options import AsJson, DataDir, Since
 from policy_service.cli.output import Table, local_time, money, note, say, say_json
 from policy_service.cli.policy_input import GivenPolicy, with_policy_flags
-from policy_service.cli.progress import counted
+from policy_service.cli.progress import with_progress
 from policy_service.policies.words import differences
 from spendgate import Owner
 from spendgate.models import (
@@ -33,8 +33,8 @@ Version = PolicyVersion | AccountPolicyVersion
 
 
 @dataclass(frozen=True)
-class _Subject:
-    """Whose policy it is: a credential's or, with no id, the account's."""
+class _PolicyTarget:
+    """The policy that a command is about: a credential's or, with no id, the account's."""
 
     owner: Owner
     name: str
@@ -42,7 +42,7 @@ class _Subject:
     version: int | None
 
     @classmethod
-    def find(cls, owner: Owner, agent: str | None, shared: bool) -> "_Subject":
+    def find(cls, owner: Owner, agent: str | None, shared: bool) -> "_PolicyTarget":
         if shared == (agent is not None):
             raise Misuse("Give either an agent's name or --account.")
         if agent is None:
@@ -61,7 +61,7 @@ class _Subject:
         else:
             fields = wanted.fields if self.version else wanted.first_policy()
         if self.version and wanted.adding:
-            # Guarded, or it could drop what somebody else has just added.
+            # The version is required to match, or this could drop what somebody just added.
             fields = fields | wanted.added_to(self.read(self.version).policy)
             fields["expected_version"] = self.version
         return fields
@@ -94,8 +94,8 @@ def set_policy(
         raise Misuse("Say what to change, as in --daily 10, or give a --file.")
     guard = {} if expected_version is None else {"expected_version": expected_version}
     with connect(data_dir, Need.CHANGE) as link:
-        subject = _Subject.find(link.owner, agent, shared)
-        with blaming(wanted.label):
+        subject = _PolicyTarget.find(link.owner, agent, shared)
+        with labelling_faults(wanted.label):
             saved = subject.save(subject.fields(wanted) | guard, whole=wanted.file is not None)
         before = subject.read(saved.version - 1).policy if saved.version > 1 else None
     if as_json:
@@ -122,7 +122,7 @@ def show(
     Example: spendgate policy show shopper --export > policy.json
     """
     with connect(data_dir, Need.READ) as link:
-        subject = _Subject.find(link.owner, agent, shared)
+        subject = _PolicyTarget.find(link.owner, agent, shared)
         found = subject.read(version)
     if export:
         say_json(found.policy.model_dump(exclude_none=True), indent=2)
@@ -144,7 +144,7 @@ def history(
     Example: spendgate policy history shopper
     """
     with connect(data_dir, Need.READ) as link:
-        owner, subject = link.owner, _Subject.find(link.owner, agent, shared)
+        owner, subject = link.owner, _PolicyTarget.find(link.owner, agent, shared)
         versions: list[Version] = list(
             owner.account_policy_versions() if agent is None else owner.policy_versions(agent)
         )
@@ -180,16 +180,16 @@ def backtest(
     from policy_service.policies.drafting import changed_policy, credential_draft
 
     with connect(data_dir, Need.READ) as link:
-        subject = _Subject.find(link.owner, agent, shared)
+        subject = _PolicyTarget.find(link.owner, agent, shared)
         present: Any = subject.read(subject.version).policy if subject.version else None
         whole, fields = wanted.file is not None, subject.fields(wanted)
-        with blaming(wanted.label):
+        with labelling_faults(wanted.label):
             if shared:
                 base = None if whole else present
                 draft = changed_policy(AccountPolicy, base, validated(AccountPolicyChange, fields))
             else:
                 draft = credential_draft(present, validated(PolicyChange, fields), whole=whole)
-        tokens = counted(link.owner.entries(), link.owner.account().ledger_size, "Replaying")
+        tokens = with_progress(link.owner.entries(), link.owner.account().ledger_size, "Replaying")
         found = replaying.backtest(tokens, subject.credential_id, draft, since, subject.version)
     if as_json:
         say_json(found)

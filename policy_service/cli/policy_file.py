@@ -18,13 +18,13 @@ _PLAIN_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)")
 _LONGEST_NUMBER = 100
 _ADDRESS = re.compile(r"0x[0-9a-fA-F]{40,}")
 _FENCE = "remove the ``` lines around the policy"
-# What people paste, where a parser's own words would not name it.
-_JSON_SLIPS = {
+# These are common mistakes that the parsers' own messages do not explain.
+_JSON_MISTAKES = {
     "```": _FENCE,
     r"(?m)^[ \t]*(//|/\*|#)": "JSON has no comments; remove this one",
     r",\s*[]}]": "remove the comma after the last item",
 }
-_YAML_SLIPS = {
+_YAML_MISTAKES = {
     "```": _FENCE,
     "\t": "has a tab; use spaces",
     "\xa0": "has a no-break space; use a plain one",
@@ -32,7 +32,7 @@ _YAML_SLIPS = {
 
 
 def read_policy_file(path: Path) -> dict[str, Any]:
-    """A name that ends in .json is JSON. Any other is YAML, which reads most JSON too."""
+    """The file's fields. It is read as JSON if its name ends in .json, and otherwise as YAML."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -76,7 +76,7 @@ def _read_json(content: bytes) -> object:
     except json.JSONDecodeError as error:
         if not error.doc.strip():
             return None
-        _name_slip(_JSON_SLIPS, error.doc, error.lineno)
+        _name_mistake(_JSON_MISTAKES, error.doc, error.lineno)
         raise ValueError(
             f"line {error.lineno}, column {error.colno}: is not valid JSON: {error.msg}"
         ) from None
@@ -93,7 +93,7 @@ def _read_yaml(content: bytes) -> object:
         root = yaml.compose(content, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = _line(error.problem_mark)
-        _name_slip(_YAML_SLIPS, getattr(error.problem_mark, "buffer", ""), line)
+        _name_mistake(_YAML_MISTAKES, getattr(error.problem_mark, "buffer", ""), line)
         if error.context == "while scanning an alias":
             mend = 'put quotes around a value that starts with *, as in "*.example.com"'
         else:
@@ -104,11 +104,11 @@ def _read_yaml(content: bytes) -> object:
     return None if root is None else _yaml_value(root, "the policy")
 
 
-def _name_slip(slips: dict[str, str], text: str, failed_line: int) -> None:
-    """Raise for a slip on the line where the parser failed, or on the one before."""
+def _name_mistake(mistakes: dict[str, str], text: str, failed_line: int) -> None:
+    """Raise for a known mistake on the line where the parser failed, or on the one before."""
     lines = text.split("\n")[max(0, failed_line - 2) : failed_line]
     near = "\n".join(lines)
-    for pattern, mend in slips.items():
+    for pattern, mend in mistakes.items():
         if found := re.search(pattern, near):
             line = failed_line - near.count("\n", found.start())
             raise ValueError(f"line {line}: {mend}") from None
@@ -119,7 +119,7 @@ def _line(mark: Any) -> int:
 
 
 def _yaml_value(node: "yaml.Node", field: str) -> object:
-    """Built from the text itself, since YAML would make 0.1 a float, 010 eight and `no` false."""
+    """The node's value, from its text: YAML would make 0.1 a float, 010 eight and `no` false."""
     kind, text = node.tag.rpartition(":")[2], node.value
     where = f"line {_line(node.start_mark)}: {field}"
     if kind == "map":
@@ -131,7 +131,7 @@ def _yaml_value(node: "yaml.Node", field: str) -> object:
     if kind == "seq":
         return [_yaml_value(item, field) for item in node.value]
     if kind == "null":
-        if not text:  # a list whose items are all commented out would otherwise allow anything
+        if not text:  # A list whose items are all commented out must not allow everything.
             raise ValueError(f"{where}: has no value; give one, or remove the line")
         return None
     if _ADDRESS.fullmatch(text):

@@ -1,4 +1,4 @@
-"""A policy as a command is given it: in flags or in a file."""
+"""Reading the policy that a command is given, from flags or from a file."""
 
 import inspect
 from collections.abc import Callable

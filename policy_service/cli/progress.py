@@ -9,7 +9,7 @@ _UPDATE_EVERY_S = 0.1
 
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
-    """Yields a function of the work done and the work in all, cheap enough to call per entry."""
+    """Yield a function that takes the work done and the total. It is cheap to call per entry."""
     from rich.console import Console
     from rich.progress import Progress
 
@@ -27,8 +27,8 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield update
 
 
-def counted(entries: Iterable[str], total: int, label: str) -> Iterator[str]:
-    """The first `total` entries, with a bar."""
+def with_progress(entries: Iterable[str], total: int, label: str) -> Iterator[str]:
+    """Yield the first `total` entries, showing a progress bar."""
     with progress_bar(label) as progress:
         for done, entry in zip(range(total), entries, strict=False):
             progress(done, total)

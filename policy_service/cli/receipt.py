@@ -1,4 +1,4 @@
-"""`spendgate receipt`."""
+"""`spendgate receipt`: proving and verifying one receipt."""
 
 import sys
 from datetime import UTC, datetime
@@ -39,7 +39,7 @@ def proof(
     """
     with connect(data_dir, Need.READ) as link:
         found = link.owner.inclusion_proof(link.owner.decision(wanted).seq)
-        key_set = link.owner.key_set()  # its handovers lead from a trusted key to today's
+        key_set = link.owner.key_set()  # Its handovers link a trusted key to the current one.
     say_json({**dict(found), "keys": key_set.keys}, indent=2)
 
 
@@ -53,7 +53,7 @@ def verify(
     public_key: PublicKeyText = None,
     proof: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="From `receipt proof`: checks its place too."),
+        typer.Option(metavar="FILE", help="From `receipt proof`: checks inclusion too."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -1,4 +1,4 @@
-"""`spendgate audit report`."""
+"""`spendgate audit report`: spend, denials and policy changes from a verified export."""
 
 import math
 from pathlib import Path
@@ -16,7 +16,7 @@ from policy_service.cli.audit_options import (
 )
 from policy_service.cli.options import AsJson, Since, Until
 from policy_service.cli.output import Table, say, say_json
-from policy_service.inert import csv_line
+from policy_service.escaping import csv_line
 from spendgate.models.fields import parse_field
 
 app = typer.Typer()
@@ -35,7 +35,7 @@ def report(
     only: Annotated[Section | None, typer.Option(help="One section of the report.")] = None,
     since: Since = None,
     until: Until = None,
-    timezone: Annotated[str, typer.Option(metavar="ZONE", help="Where days begin.")] = "UTC",
+    timezone: Annotated[str, typer.Option(metavar="ZONE", help="The days' time zone.")] = "UTC",
     form: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
     as_json: AsJson = False,
 ) -> None:

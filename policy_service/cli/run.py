@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, NoReturn
 import typer
 
 from policy_service.cli.connection import no_gate
-from policy_service.cli.errors import Misuse, blaming
+from policy_service.cli.errors import Misuse, labelling_faults
 from policy_service.cli.local import data_folder, first_answering, live_gates, setting
 from policy_service.cli.options import DataDir
 from policy_service.cli.output import note
 from policy_service.cli.policy_file import read_policy_file
-from policy_service.inert import plain
+from policy_service.escaping import escaped
 from spendgate._connection import DEFAULT_RETRIES, DEFAULT_TIMEOUT_S, Connection
 from spendgate.models import RunInput
 from spendgate.models.fields import validated
@@ -19,7 +19,7 @@ from spendgate.models.fields import validated
 app = typer.Typer()
 
 # Everything after the command's name is the command's, with or without `--`.
-WRAPPING = {"allow_interspersed_args": False}
+WRAPPER_SETTINGS = {"allow_interspersed_args": False}
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -38,7 +38,7 @@ RemoteControl = Annotated[
 ]
 
 
-@app.command(context_settings=WRAPPING)
+@app.command(context_settings=WRAPPER_SETTINGS)
 def run(
     command: CommandLine,
     agent: Label = None,
@@ -106,20 +106,20 @@ def launch(
     *,
     is_mcp_server: bool = False,
 ) -> NoReturn:
-    """`named` is the flag that gives the label, and its value."""
+    """Supervise the command and exit as it did. `named` is the label's flag and its value."""
     from spendgate_supervisor.limits import Limits
     from spendgate_supervisor.signals import die_of
     from spendgate_supervisor.supervisor import Job, supervise
 
     label_flag, label = named
     if label is None:
-        label = plain(Path(command[0]).name)[:100] or "command"
-    with blaming(lambda _: label_flag):
+        label = escaped(Path(command[0]).name)[:100] or "command"
+    with labelling_faults(lambda _: label_flag):
         validated(RunInput, {"label": label})
     fields = {} if policy is None else read_policy_file(policy)
-    with blaming(lambda field: f"{policy}: {field}"):
+    with labelling_faults(lambda field: f"{policy}: {field}"):
         validated(Limits, fields)
-    with blaming(
+    with labelling_faults(
         lambda field: "--" + field.replace("allow_models", "allow_model").replace("_", "-")
     ):
         limits = validated(Limits, fields | {k: v for k, v in flags.items() if v is not None})
@@ -144,7 +144,7 @@ def _gate(data_dir: Path | None) -> Connection | None:
         if (serving := first_answering(folder, live_gates(folder))) is None:
             raise no_gate(folder)
         address = serving.url
-    # The folder's gate is on this machine, whichever interface it listens on.
+    # The folder's gate is on this machine, so plain http is safe on any interface.
     return Connection(
         address, key, timeout_s=DEFAULT_TIMEOUT_S, retries=DEFAULT_RETRIES, allow_http=url is None
     )

@@ -1,4 +1,4 @@
-"""`spendgate runs`."""
+"""`spendgate runs`: reading and controlling supervised runs."""
 
 from datetime import timedelta
 from itertools import islice
@@ -18,9 +18,9 @@ RunId = Annotated[str, typer.Argument(metavar="RUN", help="From `runs list`.")]
 
 @app.command("list")
 def list_runs(
-    live: Annotated[bool, typer.Option("--live", help="Only those that have not ended.")] = False,
-    agent: Annotated[str | None, typer.Option(help="Only this credential's.")] = None,
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="How many.")] = 50,
+    live: Annotated[bool, typer.Option("--live", help="Only runs that have not ended.")] = False,
+    agent: Annotated[str | None, typer.Option(help="Only this agent's runs.")] = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=10**9, help="Row limit.")] = 50,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -101,7 +101,7 @@ def pause(run_id: RunId, as_json: AsJson = False, data_dir: DataDir = None) -> N
 
 @app.command()
 def resume(run_id: RunId, as_json: AsJson = False, data_dir: DataDir = None) -> None:
-    """Let a paused run go on.
+    """Let a paused run continue.
 
     Example: spendgate runs resume run_x48ya9h2s6g1zq7m
     """

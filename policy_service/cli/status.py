@@ -1,4 +1,4 @@
-"""`spendgate status`."""
+"""`spendgate status`: the state of the gate, the account and its agents."""
 
 import typer
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from policy_service.cli.account import require_intent
+from policy_service.cli.account import require_explicit_folder
 from policy_service.cli.connection import Need, connect, no_gate
-from policy_service.cli.errors import EXIT_UNSOUND
+from policy_service.cli.errors import EXIT_FAULT_FOUND
 from policy_service.cli.local import checked_database_url, data_folder
 from policy_service.cli.options import AsJson, DataDir, Yes, confirm
 from policy_service.cli.output import Table, note, say, say_json, warn
@@ -31,7 +31,7 @@ def backup(
     """
     from policy_service.upkeep.backup import back_up
 
-    sizes = back_up(_existing(data_dir), out)
+    sizes = back_up(_existing_folder(data_dir), out)
     if as_json:
         say_json({"file": out, "entries": sizes})
     else:
@@ -45,7 +45,7 @@ def restore(
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
-    """Make a gate from a backup, in an empty folder. Its agents come up frozen.
+    """Make a gate from a backup, in an empty folder. Every agent starts frozen.
 
     Example: spendgate restore spendgate.backup --data-dir /var/lib/spendgate
     """
@@ -76,7 +76,7 @@ def check(as_json: AsJson = False, data_dir: DataDir = None) -> None:
     from policy_service.upkeep import check
 
     with progress_bar("Checking") as progress:
-        results = check.check(_existing(data_dir), progress)
+        results = check.check(_existing_folder(data_dir), progress)
     if as_json:
         say_json([result._asdict() for result in results])
     for result in () if as_json else results:
@@ -87,7 +87,7 @@ def check(as_json: AsJson = False, data_dir: DataDir = None) -> None:
         for fault in result.faults:
             say(f"  {fault}")
     if any(result.faults for result in results):
-        raise typer.Exit(EXIT_UNSOUND)
+        raise typer.Exit(EXIT_FAULT_FOUND)
 
 
 @app.command()
@@ -96,8 +96,8 @@ def rotate_signing_key(yes: Yes = False, as_json: AsJson = False, data_dir: Data
 
     Example: spendgate rotate-signing-key
     """
-    require_intent(data_dir)
-    confirm("The signing key will be replaced in every account's ledger. Go on?", yes)
+    require_explicit_folder(data_dir)
+    confirm("The signing key will be replaced in every account's ledger. Continue?", yes)
     with connect(data_dir, Need.OPERATE) as link:
         keys = link.owner.request("POST", "/v1/operator/signing_key/rotate", KeySet)
     if as_json:
@@ -105,7 +105,8 @@ def rotate_signing_key(yes: Yes = False, as_json: AsJson = False, data_dir: Data
     else:
         say(f"The gate now signs with {keys.keys[0].x}.")
         note(
-            "Pins of the old key lead to this one. Make a new backup: older ones hold the old key."
+            "Clients that trust the old key will accept this one. Make a new backup, because "
+            "older backups hold the old key."
         )
 
 
@@ -139,7 +140,7 @@ def migrate_to(
     """
     from policy_service.upkeep.moving import move_to_postgres
 
-    folder = _existing(data_dir)
+    folder = _existing_folder(data_dir)
     with progress_bar("Moving") as progress:
         ledgers = move_to_postgres(folder, checked_database_url(url), progress)
     rows = [
@@ -153,7 +154,7 @@ def migrate_to(
         say("Moved, with the same roots. From now on, serve this folder with --database-url.")
 
 
-def _existing(data_dir: Path | None) -> DataFolder:
+def _existing_folder(data_dir: Path | None) -> DataFolder:
     folder = data_folder(data_dir)
     if not folder.has_gate:
         raise no_gate(folder)

@@ -9,7 +9,7 @@ import typer
 
 from policy_service.cli.audit_options import KeysFile, PublicKeyText, trusted_keys
 from policy_service.cli.connection import Need, connect
-from policy_service.cli.errors import EXIT_UNSOUND
+from policy_service.cli.errors import EXIT_FAULT_FOUND
 from policy_service.cli.options import AsJson, DataDir
 from policy_service.cli.output import local_time, note, say, say_json, warn
 from spendgate import GateUnavailable
@@ -41,26 +41,26 @@ def init(
         try:
             checkpoint = Pins(folder).begin(link.owner, trusted)
         except Alarm as alarm:
-            raise _loudly(str(alarm), as_json) from None
+            raise _report_alarm(str(alarm), as_json) from None
         in_use = link.owner.key_set().keys[0].x
     if as_json:
         say_json({"origin": checkpoint.origin, "size": checkpoint.size, "public_key": in_use})
         return
     say(f"Pinned {checkpoint.size:,} entries of {checkpoint.origin} in {folder}.")
     if trusted is None:
-        say(f"Confirm its key with the operator, by another way: {in_use}")
+        say(f"Confirm its key with the operator over a separate channel: {in_use}")
 
 
 @app.command()
 def watch(
     folder: PinsFolder = _DEFAULT_PINS,
     interval_s: Annotated[
-        float, typer.Option("--interval", min=0.1, max=86400, help="Seconds between looks.")
+        float, typer.Option("--interval", min=0.1, max=86400, help="Seconds between checks.")
     ] = 10,
     max_skew_s: Annotated[
         int, typer.Option("--max-skew", min=1, help="Seconds by which the clocks may differ.")
     ] = 120,
-    once: Annotated[bool, typer.Option("--once", help="Look once, as from cron.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Check once, as from cron.")] = False,
     as_json: AsJson = False,
     data_dir: DataDir = None,
 ) -> None:
@@ -77,7 +77,7 @@ def watch(
                 checkpoint, gained = pins.advance(link.owner, max_skew_s)
         except Alarm as alarm:
             evidence = f"Keep {pins.checkpoint} and {pins.evidence}: they are the evidence."
-            raise _loudly(f"{alarm} {evidence}", as_json) from None
+            raise _report_alarm(f"{alarm} {evidence}", as_json) from None
         except GateUnavailable as error:
             if once:
                 raise
@@ -96,8 +96,8 @@ def watch(
         time.sleep(interval_s)
 
 
-def _loudly(detail: str, as_json: bool) -> typer.Exit:
+def _report_alarm(detail: str, as_json: bool) -> typer.Exit:
     if as_json:
         say_json({"consistent": False, "detail": detail})
     note(f"ALARM. {detail}", "red")
-    return typer.Exit(EXIT_UNSOUND)
+    return typer.Exit(EXIT_FAULT_FOUND)

@@ -49,7 +49,7 @@ async def add_agent(visit: Visit) -> Response:
 
 async def show_new_key(visit: Visit, issued: IssuedCredential | IssuedKey) -> Response:
     role = issued.role if isinstance(issued, IssuedKey) else "agent"
-    # The browser's own word on where it is, which holds behind a proxy too.
+    # The Origin header gives the address that the browser used, even behind a proxy.
     address = visit.request.headers.get("origin") or f"http://{visit.request.url.netloc}"
     variables = {"SPENDGATE_URL": address, f"SPENDGATE_{role.upper()}_KEY": issued.key}
     if role == "agent":

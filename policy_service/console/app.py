@@ -26,7 +26,7 @@ _HEADERS = {
 class _Console:
     def __init__(self) -> None:
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-        # The catch-all in `home` comes last.
+        # `home` comes last, because one of its routes matches every path.
         modules = (signing_in, policy, agents, ledger, lists, home)
         pages = [route for module in modules for route in module.pages.routes]
         self._router = Router([static, *signing_in.OPEN_ROUTES, *pages], redirect_slashes=False)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from policy_service.gate.views.overview import Spending, Step
 
-# A cap this far above the spend would flatten it to nothing, so it is named and not drawn.
+# A cap this far above the spend would flatten it to nothing, so it is labelled but not drawn.
 _MOST_HEADROOM = 20
 
 

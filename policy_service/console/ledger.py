@@ -12,10 +12,10 @@ from ledger.note import Checkpoint
 from ledger.proofs import check_inclusion
 from policy_service.console.policy_form import labelled
 from policy_service.console.visit import Pages, Visit, status_of, whole_number
+from policy_service.escaping import csv_line
 from policy_service.gate.refusals import NotFound
 from policy_service.gate.spending import releases
 from policy_service.gate.views import browsing, history, proofs
-from policy_service.inert import csv_line
 from spendgate.errors import InvalidInput
 from spendgate.models import Decision, DecisionQuery, EntryQuery, InclusionQuery, ReleaseInput
 from spendgate.models.fields import MAX_LIST_ITEMS, validated
@@ -42,7 +42,7 @@ _CSV_COLUMNS = [
 
 
 def _filters(visit: Visit) -> dict[str, Any]:
-    """Dates are whole days in UTC."""
+    """The page's filters as a query's fields. Dates are whole days in UTC."""
     query = visit.query
     return {
         "credential": query.get("agent"),
@@ -91,7 +91,8 @@ async def download_csv(visit: Visit) -> Response:
         "limit": _CSV_PAGE_ITEMS,
     }
     query = validated(DecisionQuery, _filters(visit) | wanted)
-    first = await visit.run(history.list_decisions, query)  # so that a bad filter gets a page
+    # The first page is read before the download starts, so that a bad filter gets an error page.
+    first = await visit.run(history.list_decisions, query)
 
     async def lines() -> AsyncIterator[str]:
         # The mark tells Excel that it is UTF-8.
@@ -118,7 +119,7 @@ def _download(lines: AsyncIterator[str], name: str, media_type: str) -> Response
     return StreamingResponse(lines, headers=headers, media_type=media_type)
 
 
-# Last, since it would match the downloads too.
+# This route comes last, because it would match the downloads too.
 @pages.get("/ledger/{number}")
 async def show_entry(visit: Visit, number: str) -> Response:
     seq = whole_number("entry", number)

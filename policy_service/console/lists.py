@@ -80,6 +80,6 @@ async def issue_key(visit: Visit) -> Response:
 async def rotate_key(visit: Visit, key_id: str) -> Response:
     issued = await visit.run(keys.rotate_key, key_id)
     if key_id == visit.caller.key_id:
-        # The session has died with its key, and this page is the one sight of the new one.
+        # The session ended with its key, and this page is the only chance to see the new key.
         visit.act_as(visit.caller._replace(key_id=issued.key_id))
     return await show_new_key(visit, issued)

@@ -36,8 +36,8 @@ _LISTED_VERSIONS = 20
 
 
 @dataclass(frozen=True)
-class _Subject:
-    """Whose policy it is: an agent's or, with none, the account's."""
+class _EditedPolicy:
+    """The policy that a page is about: an agent's or, with no agent, the account's."""
 
     visit: Visit
     agent: str | None
@@ -46,7 +46,7 @@ class _Subject:
     revoked: bool = False
 
     @classmethod
-    async def find(cls, visit: Visit, agent: str | None) -> "_Subject":
+    async def find(cls, visit: Visit, agent: str | None) -> "_EditedPolicy":
         if agent is None:
             version = (await visit.run(stops.get_account)).policy_version
             return cls(visit, None, "Shared limits", version or 0)
@@ -117,7 +117,7 @@ def _number(text: str | None, default: int) -> int:
 @pages.get("/limits")
 @pages.get("/agents/{agent}/policy")
 async def edit(visit: Visit, agent: str | None = None) -> Response:
-    subject = await _Subject.find(visit, agent)
+    subject = await _EditedPolicy.find(visit, agent)
     form = {"currency": "USD"} | form_of(await subject.policy(subject.version))
     return await subject.editor(form | {"version": str(subject.version)})
 
@@ -125,7 +125,7 @@ async def edit(visit: Visit, agent: str | None = None) -> Response:
 @pages.post("/limits")
 @pages.post("/agents/{agent}/policy")
 async def try_or_save(visit: Visit, agent: str | None = None) -> Response:
-    subject, form = await _Subject.find(visit, agent), visit.form
+    subject, form = await _EditedPolicy.find(visit, agent), visit.form
     version = _number(form.get("version"), subject.version)
     before = await subject.policy(version)
     change = changes_in(form, form_of(before), shared=agent is None)
@@ -155,7 +155,7 @@ async def try_or_save(visit: Visit, agent: str | None = None) -> Response:
 @pages.get("/limits/versions")
 @pages.get("/agents/{agent}/policy/versions")
 async def show_versions(visit: Visit, agent: str | None = None) -> Response:
-    subject = await _Subject.find(visit, agent)
+    subject = await _EditedPolicy.find(visit, agent)
     newest = min(_number(visit.query.get("cursor"), subject.version), subject.version)
     numbers = range(newest, max(0, newest - _LISTED_VERSIONS - 1), -1)
     old = _number(visit.query.get("old"), 0)
@@ -172,7 +172,7 @@ async def show_versions(visit: Visit, agent: str | None = None) -> Response:
 @pages.post("/limits/restore")
 @pages.post("/agents/{agent}/policy/restore")
 async def restore(visit: Visit, agent: str | None = None) -> Response:
-    subject = await _Subject.find(visit, agent)
+    subject = await _EditedPolicy.find(visit, agent)
     old = (await subject.read(_number(visit.form.get("old"), 0))).policy.model_dump(mode="json")
     seen = _number(visit.form.get("version"), subject.version)
     return await subject.save(old | {"expected_version": seen}, whole=True)

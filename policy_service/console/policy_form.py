@@ -76,7 +76,7 @@ def _read_input(text: str, kind: Kind) -> str | int | None:
 
 
 def labelled(error: InvalidInput | Refusal, labels: Form = LABELS) -> str:
-    """The error, with each field called as the form calls it."""
+    """The error's message, with each field named by its label in the form."""
     if isinstance(error, Refusal):
         return str(error)
     sentences = []

@@ -10,8 +10,8 @@ from markupsafe import Markup
 
 from policy_service.console import chart
 from policy_service.console.policy_form import limit_rows
+from policy_service.escaping import escaped
 from policy_service.gate.operations import OPERATIONS
-from policy_service.inert import plain
 from policy_service.policies.fields import FIELDS, SECTIONS
 from policy_service.policies.words import differences, rules_in_words
 from spendgate.models import Usage
@@ -29,7 +29,7 @@ def render(template: str, **content: Any) -> str:
 
 @cache
 def _templates() -> "Environment":
-    import jinja2  # most gates start far more often than their console is opened
+    import jinja2  # It loads late, because most gates start more often than a page is opened.
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -49,7 +49,7 @@ def _templates() -> "Environment":
         "percent_used": _percent_used,
     }
     templates.globals |= {
-        # By name, for `visit.may(op.freeze_account)`.
+        # Templates look operations up by name, as in `visit.may(op.freeze_account)`.
         "op": OPERATIONS,
         "chart_of": chart.chart_of,
         "differences": differences,
@@ -63,7 +63,7 @@ def _templates() -> "Environment":
 
 
 def money(amount: str | int | None, currency: str | None) -> str:
-    """Never rounded. An int is micros."""
+    """The amount with its currency, never rounded. An int is a number of micros."""
     if amount is None or currency is None:
         return "Not valued"
     whole, point, fraction = (
@@ -74,14 +74,14 @@ def money(amount: str | int | None, currency: str | None) -> str:
 
 
 def _time(moment: datetime) -> Markup:
-    """The page's script puts it in the reader's zone."""
+    """A time element in UTC, which the page's script converts to the reader's zone."""
     shown = f"{moment:%b} {moment.day}, {moment:%H:%M:%S} UTC"
     return Markup('<time datetime="{}">{}</time>').format(moment.isoformat(), shown)
 
 
 def _text(written: str | None) -> Markup:
-    """What an agent or a seller wrote. It can neither be markup nor reorder its surroundings."""
-    return Markup("<bdi>{}</bdi>").format(plain(written or ""))
+    """An agent's or seller's text, escaped so that it cannot be markup or reorder the page."""
+    return Markup("<bdi>{}</bdi>").format(escaped(written or ""))
 
 
 def _percent_used(usage: Usage) -> int:

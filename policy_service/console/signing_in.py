@@ -25,7 +25,7 @@ from policy_service.gate.service import GateService
 pages = Pages()
 
 _OTHER_ACCOUNT = "This link is for another account than the one signed in here. Sign out first."
-_NOT_DONE = "Your session had ended, so nothing was done. Sign in, and do it again."
+_SESSION_ENDED = "Your session had ended, so nothing was done. Sign in, and do it again."
 
 
 def _form(back: str | None, error: str | None, status: int = 200) -> Response:
@@ -34,7 +34,7 @@ def _form(back: str | None, error: str | None, status: int = 200) -> Response:
 
 async def _show(request: Request) -> Response:
     query = request.query_params
-    return _form(query.get("back"), _NOT_DONE if "lost" in query else None)
+    return _form(query.get("back"), _SESSION_ENDED if "lost" in query else None)
 
 
 async def _sign_in(request: Request) -> Response:
@@ -45,10 +45,10 @@ async def _sign_in(request: Request) -> Response:
     except Refusal as refusal:
         return _form(form.get("back"), str(refusal), refusal.status)
     response = RedirectResponse(local_path(form.get("back")), 303)
-    # A proxy's word is enough here: a false "https" only makes the browser keep the cookie back.
+    # A proxy's header is trusted here, since a false "https" only makes the cookie unusable.
     https = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
     https |= request.headers.get("origin", "").startswith("https:")
-    # Lax, so that a link in an alert opens signed in. No GET changes anything.
+    # SameSite is lax so that a link in an alert opens signed in. No GET changes anything.
     response.set_cookie(
         COOKIE, secret, sessions.SESSION_S, path=ROOT, secure=https, httponly=True, samesite="lax"
     )
@@ -71,7 +71,7 @@ async def _open_session(request: Request, key: str) -> str:
 
 
 async def _refuse_other_account(request: Request, caller: Caller) -> None:
-    """Or somebody else's link would leave an owner freezing the wrong account."""
+    """Refuse a link to another account, which could make an owner freeze the wrong one."""
     with suppress(UnknownKey):
         if (await visit_of(request)).caller.account_id != caller.account_id:
             raise Forbidden("other_account", _OTHER_ACCOUNT)

@@ -1,4 +1,4 @@
-"""One request of a signed-in browser."""
+"""A request from a signed-in browser: its session, its form and the page that answers it."""
 
 import asyncio
 import hmac
@@ -28,8 +28,8 @@ ROOT = "/console"
 COOKIE = "spendgate_session"
 PAGE_ITEMS = 50
 
-_MOST_COUNTED = 9
-_FROM_ELSEWHERE = "This form did not come from the console. Reload the page and try again."
+_MOST_APPROVALS_COUNTED = 9
+_CROSS_SITE = "This form did not come from the console. Reload the page and try again."
 
 
 class Visit:
@@ -49,7 +49,9 @@ class Visit:
         return validated(PageQuery, {"limit": PAGE_ITEMS, "cursor": self.query.get("cursor")})
 
     async def page(self, template: str, status: int = 200, **content: Any) -> Response:
-        waiting = await self.run(approvals.list_approvals, ApprovalQuery(limit=_MOST_COUNTED))
+        waiting = await self.run(
+            approvals.list_approvals, ApprovalQuery(limit=_MOST_APPROVALS_COUNTED)
+        )
         content |= {
             "account": await self.run(stops.get_account),
             "waiting": f"{len(waiting.items)}{'+' if waiting.next else ''}"
@@ -57,7 +59,7 @@ class Visit:
             else "",
             "visit": self,
         }
-        # On a thread, so that decisions go on meanwhile.
+        # The page is rendered on a thread, so that decisions continue meanwhile.
         return HTMLResponse(await asyncio.to_thread(render, template, **content), status)
 
     def may(self, operation: Any) -> bool:
@@ -91,10 +93,10 @@ def go_to(path: str) -> Response:
 async def read_form(request: Request, caller: Caller | None = None) -> dict[str, str]:
     site, origin = request.headers.get("sec-fetch-site"), request.headers.get("origin")
     if site is not None and site != "same-origin":
-        raise Forbidden("cross_site", _FROM_ELSEWHERE)
-    # Browsers leave that header out over plain http, beyond loopback.
+        raise Forbidden("cross_site", _CROSS_SITE)
+    # Browsers leave Sec-Fetch-Site out over plain http, except on loopback.
     if site is None and origin and origin.partition("://")[2] != request.headers.get("host"):
-        raise Forbidden("cross_site", _FROM_ELSEWHERE)
+        raise Forbidden("cross_site", _CROSS_SITE)
     body = (await read_body(request.receive, caller)).decode(errors="replace")
     return {name: text.strip() for name, text in parse_qsl(body, keep_blank_values=True)}
 
@@ -153,7 +155,7 @@ async def _serve(request: Request, handler: Handler) -> Response:
                 if not hmac.compare_digest(
                     visit.form.get("csrf", "").encode(), visit.csrf.encode()
                 ):
-                    raise Forbidden("cross_site", _FROM_ELSEWHERE)
+                    raise Forbidden("cross_site", _CROSS_SITE)
             return await handler(visit, **request.path_params)
         except UnknownKey:
             raise

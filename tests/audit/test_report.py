@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from policy_service.inert import csv_line
+from policy_service.escaping import csv_line
 from tests.cli.running import invoke
 from tests.support.terms import TERMS, offer
 

@@ -20,7 +20,7 @@ function localizeTimes(root) {
 
 async function refresh() {
   const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
-  if (response.redirected) return location.reload(); // the session has ended
+  if (response.redirected) return location.reload(); // The session has ended.
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   localizeTimes(fresh);
@@ -42,7 +42,7 @@ async function keepLive() {
 function followLink() {
   const form = document.getElementById("sign-in");
   if (!form || !location.hash.startsWith("#sg_link_")) return;
-  form.elements.key.type = "hidden"; // or the browser would offer to remember it
+  form.elements.key.type = "hidden"; // This stops the browser from offering to save it.
   form.elements.key.value = location.hash.slice(1);
   history.replaceState(null, "", location.pathname);
   form.submit();
