@@ -7716,7 +7716,7 @@ components:
       - remaining
       - retry_at
       title: SpendCheck
-      description: A dry run. It is unsigned, counts nothing and is no leave to pay.
+      description: A dry run. It is unsigned, counts nothing and is not permission to pay.
     SpendReply:
       properties:
         decision:

@@ -118,7 +118,7 @@ def test_a_dry_run_records_nothing_and_cannot_pass_for_an_allow(agent):
     reply = ok(agent.account.gate.call(agent.key, "POST", "/v1/check_spend", json=PURCHASE))
     assert not {"decision", "receipt", "receipt_id"} & reply.keys()
     assert (reply["obstacles"], reply["remaining"], agent.account.size()) == ([], "4.00", size)
-    with pytest.raises(TypeError, match="no leave to pay"):
+    with pytest.raises(TypeError, match="not permission to pay"):
         bool(agent.sdk().check_spend(**PURCHASE))
 
 

@@ -52,7 +52,7 @@ class Gate(AgentFlows[httpx2.Client]):
         return run(flow, self._client)
 
     def check_spend(self, **purchase: Any) -> SpendCheck:
-        """A dry run of `authorize_spend`, with its arguments. It is no leave to pay."""
+        """A dry run of `authorize_spend`, with its arguments. It is not permission to pay."""
         return run(self._check_spend(purchase), self._client)
 
     def report_settlement(
@@ -68,7 +68,7 @@ class Gate(AgentFlows[httpx2.Client]):
         return run(flow, self._client)
 
     def budget(self) -> Budget:
-        """This agent's policy, state and what it has left. It is no leave to pay."""
+        """This agent's policy, state and what it has left. It is not permission to pay."""
         return run(self._budget(), self._client)
 
     def freeze_self(self, reason: str | None = None) -> StopReply:
@@ -118,7 +118,7 @@ class AsyncGate(AgentFlows[httpx2.AsyncClient]):
         return await run_async(flow, self._client)
 
     async def check_spend(self, **purchase: Any) -> SpendCheck:
-        """A dry run of `authorize_spend`, with its arguments. It is no leave to pay."""
+        """A dry run of `authorize_spend`, with its arguments. It is not permission to pay."""
         return await run_async(self._check_spend(purchase), self._client)
 
     async def report_settlement(
@@ -134,7 +134,7 @@ class AsyncGate(AgentFlows[httpx2.AsyncClient]):
         return await run_async(flow, self._client)
 
     async def budget(self) -> Budget:
-        """This agent's policy, state and what it has left. It is no leave to pay."""
+        """This agent's policy, state and what it has left. It is not permission to pay."""
         return await run_async(self._budget(), self._client)
 
     async def freeze_self(self, reason: str | None = None) -> StopReply:

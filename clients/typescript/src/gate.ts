@@ -76,7 +76,7 @@ export class Gate {
     }
   }
 
-  /** A dry run of `authorizeSpend`. It counts nothing, and is no leave to pay. */
+  /** A dry run of `authorizeSpend`. It counts nothing, and is not permission to pay. */
   async checkSpend(spend: Spend): Promise<SpendCheck> {
     const { body } = new Question(spend);
     return this.#gate.call<SpendCheck>("/v1/check_spend", (got) => got.dry_run === true, body);
@@ -133,7 +133,7 @@ export class Gate {
     this.#reporting.add(reporting);
   }
 
-  /** This agent's policy, state and what it has left. It is no leave to pay. */
+  /** This agent's policy, state and what it has left. It is not permission to pay. */
   async budget(): Promise<Budget> {
     return this.#gate.call<Budget>("/v1/budget", (got) => typeof got.credential_id === "string");
   }

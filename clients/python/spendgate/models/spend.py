@@ -187,7 +187,7 @@ class SpendReply(Output):
 
 
 class SpendCheck(Output):
-    """A dry run. It is unsigned, counts nothing and is no leave to pay."""
+    """A dry run. It is unsigned, counts nothing and is not permission to pay."""
 
     dry_run: Literal[True]
     obstacles: list[Reason] = Field(description="Why it would be denied now, if it would.")
@@ -197,7 +197,9 @@ class SpendCheck(Output):
     retry_at: datetime | None
 
     def __bool__(self) -> bool:
-        raise TypeError("A dry run is no leave to pay. Read .obstacles, or call authorize_spend.")
+        raise TypeError(
+            "A dry run is not permission to pay. Read .obstacles, or call authorize_spend."
+        )
 
 
 class ReleaseInput(Input):
