@@ -113,8 +113,8 @@ def restore_ledger(account: AccountWriter, public_key: str) -> list[IssuedKey]:
         credential = account.state.credentials[credential_id]
         if credential.frozen_seq is None and credential.revoked_seq is None:
             reason = "Restored from a backup, which does not count what was spent after it."
-            stop = CredentialStop(  # type: ignore[typeddict-item]
-                **account.stamp(),
+            stop = CredentialStop(
+                **account.stamp(),  # type: ignore[typeddict-item]
                 kind="credential_frozen",
                 credential_id=credential_id,
             )
