@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from codecs import BOM_UTF8
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -87,7 +88,7 @@ def parse_json(body: bytes) -> Any:
     if not body.strip():
         return None
     try:
-        return _decoder.decode(body.decode("utf-8-sig"))
+        return _decoder.decode(body.removeprefix(BOM_UTF8).decode())
     except RecursionError:
         fault = "it is nested too deeply"
     except ArithmeticError:

@@ -36,7 +36,7 @@ def approval_id(digest: str, seq: int) -> str:
 
 
 def opens_approval(decision: Decision) -> bool:
-    return decision.get("approval_id", "").endswith(f"_{decision['seq']}")
+    return "approval_id" in decision and decision["approval_id"].endswith(f"_{decision['seq']}")
 
 
 def is_open(state: AccountState, approval: Approval, now_s: int) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
@@ -63,6 +64,7 @@ class Head(NamedTuple):
 
 
 _STATE_FIELDS = [name for name in Head._fields if name not in ("account_id", "clock", "saved_size")]
+_state_fields = attrgetter(*_STATE_FIELDS)
 
 _HEAD = select(_accounts).where(_accounts.c.account_id == _account)
 _LOCKED_HEAD = _HEAD.with_for_update()
@@ -167,10 +169,7 @@ def save(tx: Transaction, account_id: int, state: AccountState, saved_size: int)
 
 
 def head_of(account_id: int, state: AccountState, saved_size: int) -> Head:
-    fields = {name: getattr(state, name) for name in _STATE_FIELDS}
-    return Head(
-        account_id, **fields, clock=to_json(state.clock.steps).decode(), saved_size=saved_size
-    )
+    return Head(account_id, *_state_fields(state), to_json(state.clock.steps).decode(), saved_size)
 
 
 def row_of(table: Table, account_id: int, record: object) -> Values:

@@ -46,6 +46,8 @@ class Backlog:
 
     def replay(self, size: int, saved_size: int) -> None:
         """Take in the entries up to `size` that this process has not made."""
+        if (size, saved_size) == (self.size, self.saved_size):
+            return
         for seq, credential_id, topic, retry_hash, postings in entries.backlog_columns(
             self._tx(), self._account_id, range(self.size, size)
         ):

@@ -114,8 +114,6 @@ _BACKLOG_COLUMNS = _IN_RANGE.with_only_columns(
 
 
 def backlog_columns(tx: Transaction, account_id: int, seqs: range) -> list[Values]:
-    if not seqs:
-        return []
     return tx.rows(_BACKLOG_COLUMNS, account=account_id, start=seqs.start, end=seqs.stop)
 
 

@@ -28,7 +28,7 @@ _NOT_FOR_SERVING = {
 
 _LEAST_VERSION = (3, 35)
 _PAGE_BYTES = 4096
-_MOST_LOG_PAGES = 16_384  # a hot page is copied back once for many commits
+_MOST_LOG_PAGES = 2048  # every request waits while the log is copied back
 _BUSY_WAIT_MS = 5000
 _WRITER_PRAGMAS = (
     "journal_mode = WAL",

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from codecs import BOM_UTF8
 from typing import Any
 
 from pydantic import BaseModel
@@ -93,7 +94,7 @@ class OperationEndpoint:
             return await gate.run(caller, self._operation, *arguments)
         try:
             async with asyncio.timeout(_STOP_BODY_WAIT_S):
-                body = (await read_body(receive, caller)).removeprefix(b"\xef\xbb\xbf")
+                body = (await read_body(receive, caller)).removeprefix(BOM_UTF8)
             why, ignored = salvage_reason(from_json(body) if body.strip() else {})
         except TimeoutError:
             why, ignored = StopInput(), ["The body was ignored, since it did not arrive at once."]

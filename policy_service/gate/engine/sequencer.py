@@ -53,7 +53,9 @@ class Sequencer:
             return account_id == only if wait else account_id not in self._loops
 
         try:
-            while batch := self.waiting.take(is_ours, self._batch_size()):
+            while batch := self.waiting.take(
+                is_ours if wait or len(self._loops) > 1 else None, self._batch_size()
+            ):
                 self._last_batch_size = len(batch)
                 if self._shared:
                     threads = self._threads_for(batch) if wait else self._thread

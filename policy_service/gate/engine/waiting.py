@@ -1,8 +1,9 @@
 """The jobs that wait for the writer: how many may, and whose turn it is."""
 
-from collections import Counter, deque
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from operator import attrgetter
 from typing import Any
 
@@ -36,37 +37,25 @@ class Job:
 
 
 class _Turns:
-    """A queue for each credential, or for the gate's own jobs on an account. They take turns."""
+    """Jobs whose senders take turns. A sender is a credential, or the gate on one account."""
 
     def __init__(self) -> None:
         self.size = 0
-        self._queues: dict[str | int, deque[Job]] = {}
+        self.queues: dict[str | int, list[Job]] = {}
 
-    def length_for(self, job: Job) -> int:
-        return len(self._queues.get(job.caller.credential_id or job.caller.account_id, ()))
-
-    def enter(self, job: Job, *, first: bool) -> None:
-        name = job.caller.credential_id or job.caller.account_id
-        if (queue := self._queues.get(name)) is None:
-            queue = self._queues[name] = deque()
-        queue.appendleft(job) if first else queue.append(job)
-        self.size += 1
-
-    def take(self, of_account: Callable[[int], bool], most: int) -> list[Job]:
-        queues, taken = self._queues, list[Job]()
-        turns: deque[str | int] = deque()
-        for name, queue in queues.items():
-            if len(turns) == most:
-                break
-            if of_account(queue[0].caller.account_id):
-                turns.append(name)
-        while turns and len(taken) < most:
-            name = turns.popleft()
+    def take(self, of_account: Callable[[int], bool] | None, most: int) -> list[Job]:
+        queues, taken = self.queues, list[Job]()
+        senders: Iterable[str | int] = queues
+        if of_account is not None:
+            senders = (name for name in queues if of_account(queues[name][0].caller.account_id))
+        turns = list(islice(senders, most))
+        for name in turns:  # it grows as senders come round again
             queue = queues.pop(name)
-            taken.append(queue.popleft())
+            taken.append(queue.pop(0))
             if queue:
                 queues[name] = queue  # now at the back
-                turns.append(name)
+                if len(turns) < most:
+                    turns.append(name)
         self.size -= len(taken)
         taken.sort(key=attrgetter("number"))
         return taken
@@ -89,30 +78,38 @@ class Waiting:
         return self._minor if job.caller.role in ("agent", "gate") else None
 
     def add(self, job: Job) -> None:
-        if turns := self._turns_for(job):
-            own = turns.length_for(job)
-            # A credential with nothing waiting always has a place, whoever else is busy.
-            full = own and turns.size >= MOST_WAITING_DECISIONS
-        else:
-            own, full = self._peoples_counts[job.caller.key_id, job.operation.lane], False
-        if full or own >= MOST_WAITING_PER_CALLER:
-            metrics.COUNTERS["overloaded"].inc()
-            raise overloaded()
         job.number = self._added = self._added + 1
-        self._enter(job, turns, first=False)
+        caller, turns = job.caller, self._turns_for(job)
+        if turns is None:
+            waiter = caller.key_id, job.operation.lane
+            if self._peoples_counts[waiter] >= MOST_WAITING_PER_CALLER:
+                raise _refusal()
+            self._peoples.append(job)
+            self._peoples_counts[waiter] += 1
+            return
+        # A sender with nothing waiting always has a place, whoever else is busy.
+        if (queue := turns.queues.get(sender := caller.credential_id or caller.account_id)) is None:
+            turns.queues[sender] = [job]
+        elif len(queue) < MOST_WAITING_PER_CALLER and turns.size < MOST_WAITING_DECISIONS:
+            queue.append(job)
+        else:
+            raise _refusal()
+        turns.size += 1
 
     def put_back(self, jobs: list[Job]) -> None:
         for job in reversed(jobs):
-            self._enter(job, self._turns_for(job), first=True)
+            caller = job.caller
+            if turns := self._turns_for(job):
+                turns.queues.setdefault(caller.credential_id or caller.account_id, []).insert(
+                    0, job
+                )
+                turns.size += 1
+            else:
+                self._peoples.insert(0, job)
+                self._peoples_counts[caller.key_id, job.operation.lane] += 1
 
-    def _enter(self, job: Job, turns: _Turns | None, *, first: bool) -> None:
-        if turns:
-            turns.enter(job, first=first)
-        else:
-            self._peoples.insert(0 if first else len(self._peoples), job)
-            self._peoples_counts[job.caller.key_id, job.operation.lane] += 1
-
-    def take(self, of_account: Callable[[int], bool], most_decisions: int) -> list[Job]:
+    def take(self, of_account: Callable[[int], bool] | None, most_decisions: int) -> list[Job]:
+        """Without `of_account`, it takes the jobs of every account."""
         batch = self._take_peoples(of_account) if self._peoples else []
         if batch and any(job.is_peoples_stop for job in batch):
             most_decisions = _MOST_BEHIND_A_STOP
@@ -120,12 +117,17 @@ class Waiting:
             batch += self._minor.take(of_account, _MOST_MINOR_JOBS)
         return batch + self.decisions.take(of_account, min(most_decisions, MOST_JOBS_PER_BATCH))
 
-    def _take_peoples(self, of_account: Callable[[int], bool]) -> list[Job]:
+    def _take_peoples(self, of_account: Callable[[int], bool] | None) -> list[Job]:
         taken: list[Job] = []
         left: list[Job] = []
         for job in self._peoples:
-            fits = len(taken) < MOST_JOBS_PER_BATCH and of_account(job.caller.account_id)
-            (taken if fits else left).append(job)
+            ours = of_account is None or of_account(job.caller.account_id)
+            (taken if ours and len(taken) < MOST_JOBS_PER_BATCH else left).append(job)
         self._peoples = left
         self._peoples_counts -= Counter((job.caller.key_id, job.operation.lane) for job in taken)
         return taken
+
+
+def _refusal() -> Exception:
+    metrics.COUNTERS["overloaded"].inc()
+    return overloaded()

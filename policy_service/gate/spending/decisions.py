@@ -75,9 +75,8 @@ async def authorize_spend(context: Context, request: SpendRequest) -> SpendReply
     purchase, path = request.normalize()
     key = request.idempotency_key
     retry_hash = hash_retry(context.caller.credential_id, key)
-    return SpendReply(
-        **await context.run(decide_purchase, retry_hash, key, purchase, path, request.memo)
-    )
+    answer = await context.run(decide_purchase, retry_hash, key, purchase, path, request.memo)
+    return SpendReply(**reply_fields(*answer))
 
 
 def hash_retry(credential_id: str | None, idempotency_key: str | None) -> int | None:
@@ -110,8 +109,8 @@ def decide_purchase(
     purchase: Purchase,
     path: str,
     memo: str | None,
-) -> dict[str, Any]:
-    """Returns the fields of a `SpendReply`."""
+) -> tuple[Any, ...]:
+    """Returns the arguments for `reply_fields`."""
     state, credential = account.state, account.own_credential()
     question = _question(account, credential, purchase)
     if retry_hash is not None and (earlier := _earlier_answer(account, retry_hash, key)):
@@ -126,7 +125,7 @@ def decide_purchase(
         allowed = claims["decision"] == "allow"
         expired = allowed and _is_spent_out(account, entry, claims["exp"])
         if not allowed or not (expired or state.stopped_since(credential, entry.seq)):
-            return reply_fields(entry, claims, replayed=True)
+            return claims, entry.jws, entry.remaining, entry.messages, True
         # The deny below takes the key over, so a key never turns from denied to allowed.
         question["repeats"] = entry.seq
         if expired:
@@ -164,7 +163,7 @@ def decide_purchase(
         events.of_decision(account, decision, verdict)
     if verdict.objections and trips_brake(state, decision):
         stops.apply_brake(account, credential)
-    return reply_fields(entry, decision, replayed=False)
+    return decision, entry.jws, entry.remaining, entry.messages, False
 
 
 @declare.write(
@@ -259,22 +258,24 @@ def record_unsigned_denials(account: AccountWriter) -> None:
         )
 
 
-def reply_fields(entry: StoredEntry, claims: dict[str, Any], *, replayed: bool) -> dict[str, Any]:
+def reply_fields(
+    claims: dict[str, Any], token: str, remaining: str | None, words: str | None, replayed: bool
+) -> dict[str, Any]:
     """What a first answer, a replay and a listing all say of a decision."""
-    messages = entry.messages.split("\n") if entry.messages else []
+    messages = words.split("\n") if words else []
     return {
         "decision": claims["decision"],
         "reasons": [
             {"code": code, "message": message}
             for code, message in zip(claims["reasons"], messages, strict=True)
         ],
-        "receipt": entry.jws,
-        "receipt_id": receipt_id(claims["iss"], entry.seq),
+        "receipt": token,
+        "receipt_id": receipt_id(claims["iss"], claims["seq"]),
         "amount": claims["amount"],
         "currency": claims["currency"],
         "domain": claims["domain"],
         "policy_version": claims["policy_version"],
-        "remaining": entry.remaining,
+        "remaining": remaining,
         "retry_at": claims.get("retry_at"),
         "expires_at": claims.get("exp"),
         "replayed": replayed,

@@ -102,7 +102,10 @@ def get_decision(account: AccountView, receipt_id: str) -> Decision:
 
 def shown_decision(account: AccountView, entry: entries.StoredEntry) -> Decision:
     claims = jws.unverified_claims(entry.jws)
-    fields, back = reply_fields(entry, claims, replayed=False), entry.released_micros
+    fields, back = (
+        reply_fields(claims, entry.jws, entry.remaining, entry.messages, replayed=False),
+        entry.released_micros,
+    )
     return Decision(
         **fields,
         seq=entry.seq,
