@@ -1,18 +1,22 @@
 """A naive gate. It keeps every payment in a list and shares no code with the real one."""
 
+from bisect import bisect_left
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
+from functools import cache
 from zoneinfo import ZoneInfo
 
 DAY_S = 86400
 STOPS = {"account_frozen", "credential_frozen", "credential_revoked"}
 CALENDAR = {"day": "%Y-%j", "week": "%G-%V", "month": "%Y-%m"}
+PERIOD_DAYS = {"day": 1, "week": 7, "month": 31}
 
 
 @dataclass
 class Payment:
     at_s: int
+    """In ledger time."""
     request: dict
     braked: bool
     """Whether the policy then had a repeat brake."""
@@ -33,6 +37,7 @@ class Answer:
     approval_seq: int | None = None
     stops_before: int = field(default=0, compare=False)
     payment: Payment | None = field(default=None, compare=False)
+    knows_retry_at: bool = field(default=True, compare=False)
 
 
 @dataclass
@@ -65,19 +70,29 @@ def terms_of(request):
     return {name: value for name, value in request.items() if name != "idempotency_key"}
 
 
-def in_window(window, zone, then_s, at_s):
-    if window == "lifetime":
-        return True
-    if window in CALENDAR:
-        then, now = (datetime.fromtimestamp(s, ZoneInfo(zone or "UTC")) for s in (then_s, at_s))
-        return then.strftime(CALENDAR[window]) == now.strftime(CALENDAR[window])
+def in_rolling(window, then_s, at_s):
     length_s = int(window[:-1]) * {"s": 1, "m": 60, "h": 3600, "d": DAY_S}[window[-1]]
     return at_s < (then_s + 1 if length_s < 3600 else (then_s // 60 + 1) * 60) + length_s
+
+
+@cache
+def period_around(window, zone, wall_s):
+    """The first second of the period, and the first of the next."""
+
+    def name(unix_s):
+        return datetime.fromtimestamp(unix_s, ZoneInfo(zone or "UTC")).strftime(CALENDAR[window])
+
+    seconds = range(wall_s - 32 * DAY_S, wall_s + 32 * DAY_S)
+    start = bisect_left(seconds, True, key=lambda s: name(s) >= name(wall_s))
+    end = bisect_left(seconds, True, key=lambda s: name(s) > name(wall_s))
+    return seconds[start], seconds[end]
 
 
 class Model:
     def __init__(self, wall_s):
         self.wall_s = self.ledger_s = wall_s
+        self.steps = {}
+        """The steps back that stand: for each offset, the ledger time at which it was taken."""
         self.frozen = False
         self.freezes = 0
         self.policy = {}
@@ -86,8 +101,42 @@ class Model:
         self.entries = 2  # the ledger's opening and the owner's key
 
     @property
+    def offset_s(self):
+        return max(self.steps, default=0)
+
+    @property
     def now_s(self):
-        return max(self.wall_s, self.ledger_s)
+        return max(self.wall_s + self.offset_s, self.ledger_s)
+
+    def due_offset_s(self):
+        """By the three numbered rules under "The clock" in docs/ledger.md."""
+        lag_s = self.ledger_s - self.wall_s
+        if lag_s <= 5:
+            return 0
+        step_s = min((each for each in self.steps if each >= lag_s - 5), default=None)
+        if step_s is None:
+            return lag_s
+        before_s = max((each for each in self.steps if each < step_s), default=0)
+        return lag_s if lag_s < before_s + (step_s - before_s) // 10 else step_s
+
+    def set_clock(self, wall_s):
+        """It counts the `clock_adjusted` that the gate must write before it does anything else."""
+        self.wall_s = wall_s
+        if (offset_s := self.due_offset_s()) != self.offset_s:
+            steps = {each: at_s for each, at_s in self.steps.items() if each <= offset_s}
+            if offset_s:
+                steps.setdefault(offset_s, max(wall_s + offset_s, self.ledger_s))
+            self.steps = dict(sorted(steps.items())[-16:])
+            self.write()
+
+    def in_window(self, window, zone, then_s, at_s):
+        if window not in CALENDAR:
+            return window == "lifetime" or in_rolling(window, then_s, at_s)
+        start_s, end_s = period_around(window, zone, at_s - self.offset_s)
+        length_s = max(PERIOD_DAYS[window] * DAY_S, end_s - start_s)
+        just_stepped = self.steps and at_s < self.steps[self.offset_s] + length_s
+        first_s = at_s - length_s if just_stepped else start_s + self.offset_s
+        return then_s >= first_s // 60 * 60
 
     def write(self, entries=1):
         self.entries += entries
@@ -112,7 +161,7 @@ class Model:
                 counted = [
                     payment
                     for payment in payments
-                    if in_window(limit["window"], zone, payment.at_s, at_s)
+                    if self.in_window(limit["window"], zone, payment.at_s, at_s)
                     and (not by_domain or host_of(payment.request) == host)
                 ]
                 if host or not by_domain:
@@ -151,12 +200,13 @@ class Model:
         if policy is None:
             return self.stops(agent) | {"no_policy"}
         blocked = (policy.get("blocked_domains") or []) + (self.policy.get("blocked_domains") or [])
+        expiry = policy.get("expires_at")
         checks = {
             "domain_not_allowed": host not in policy["allowed_domains"],
             "domain_blocked": host in blocked,
             "insecure_url": request["url"].startswith("http:"),
             "currency_mismatch": request["currency"] != "USD",
-            "policy_expired": policy.get("expires_at") and at_s >= policy["expires_at"].timestamp(),
+            "policy_expired": expiry and at_s - self.offset_s >= expiry.timestamp(),
         }
         for name in ("payee", "network", "asset"):
             allowed = policy.get(f"allowed_{name}s")
@@ -183,7 +233,7 @@ class Model:
                 for each in agent.payments
                 if each.braked
                 and (each.request["url"], each.request["amount"]) == (request["url"], amount)
-                and in_window(brake["window"], None, each.at_s, at_s)
+                and in_rolling(brake["window"], each.at_s, at_s)
             ]
             if len(repeats) >= brake["count"]:
                 yield "repeat_limit_exceeded"
@@ -193,7 +243,7 @@ class Model:
             if status != "approved":
                 yield "approval_rejected" if status == "rejected" else "approval_required"
             asked = [a.asked_s for a in self.approvals if a.agent is agent]
-            if not approval and sum(in_window("1h", None, s, at_s) for s in asked) >= 20:
+            if not approval and sum(in_rolling("1h", s, at_s) for s in asked) >= 20:
                 yield "too_many_approvals"
 
     def first_moment_it_passes(self, agent, request):
@@ -209,7 +259,12 @@ class Model:
         while late_s - early_s > 1:
             middle_s = (early_s + late_s) // 2
             early_s, late_s = (middle_s, late_s) if lifting(middle_s) else (early_s, middle_s)
-        return None if self.objections(agent, request, late_s) else late_s
+        return None if self.objections(agent, request, late_s) else late_s - self.offset_s
+
+    def has_moved_calendar(self, agent, request):
+        """The format does not say when a calendar limit lifts while a step stands."""
+        limits = self.limits(agent, host_of(request), self.now_s) if agent.policy else ()
+        return bool(self.steps) and any(limit["window"] in CALENDAR for _, limit, _ in limits)
 
     def authorize(self, agent, request):
         """Returns the answer and whether it is a replay, or None if the key was used otherwise."""
@@ -222,8 +277,8 @@ class Model:
                 return first, True
             codes = self.stops(agent)
             stopped_since = self.freezes + agent.freezes > first.stops_before
-            over = self.wall_s >= first.expires_s or first.payment.released
-            if over or (stopped_since and not codes):
+            over = self.wall_s >= first.expires_s or self.now_s >= first.payment.at_s + 60
+            if over or first.payment.released or (stopped_since and not codes):
                 codes.add("receipt_expired")
             if not codes:
                 return first, True
@@ -244,6 +299,7 @@ class Model:
             approval = self.open_approval(agent, request, self.now_s)
         if codes:
             answer.retry_at_s = self.first_moment_it_passes(agent, request)
+            answer.knows_retry_at = not self.has_moved_calendar(agent, request)
             if approval is None and codes == {"approval_required"}:
                 expires_s = self.approval_expiry_s(agent)
                 approval = Approval(agent, terms_of(request), self.entries, self.now_s, expires_s)
@@ -266,7 +322,7 @@ class Model:
         if not brake or not codes or codes & STOPS or codes == {"approval_required"}:
             return
         agent.strikes_s.append(self.now_s)
-        recent = [s for s in agent.strikes_s if in_window(brake["window"], None, s, self.now_s)]
+        recent = [s for s in agent.strikes_s if in_rolling(brake["window"], s, self.now_s)]
         if len(recent) >= brake["count"]:
             agent.frozen = True
             agent.freezes += 1

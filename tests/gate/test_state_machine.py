@@ -1,9 +1,9 @@
-"""Random operations, restarts and clock steps on the real gate and on a naive model."""
+"""Random operations, crashes and clock steps on the real gate and on a naive model."""
 
 import asyncio
 import io
 import tempfile
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, ExitStack, suppress
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -28,6 +28,7 @@ from policy_service.gate.refusals import Conflict, Unprocessable
 from policy_service.gate.spending import approvals, budgets, releases
 from policy_service.gate.spending import decisions as spending
 from policy_service.gate.views import backtests, history, proofs
+from policy_service.store import accounts
 from policy_service.upkeep.check import check
 from spendgate.models import (
     AccountBacktestInput,
@@ -42,13 +43,16 @@ from spendgate.models import (
 )
 from spendgate.trust import TrustedKeys
 from tests.gate import strategies as made
-from tests.gate.model import Answer, Model, ModelAgent
+from tests.gate.model import DAY_S, Answer, Model, ModelAgent
 from tests.gate.strategies import NAMES, bursts, drafts, requests, shared_drafts, starts, steps_s
-from tests.support.direct import direct_gate
+from tests.gate.writers import bare_gate, shrink_sweeps
 from tests.support.gates import PURCHASE, Clock
 from tests.support.terms import offer
 
 names = st.sampled_from(NAMES)
+SWEEPS = [(2, 1), (5, 3), (3, 12), (65_536, 256)]
+"""After how many entries a sweep begins, and how many rows it saves with each batch."""
+SHORT_OF_A_STEP_S = [0, 3, 7, 3600, DAY_S]
 
 
 def as_sent(request):
@@ -76,30 +80,26 @@ class GateMachine(RuleBasedStateMachine):
         self.runner = asyncio.Runner()
         self.wait = self.runner.run
         self.opened = AsyncExitStack()
+        self.patch = pytest.MonkeyPatch()
         self.clock = Clock()
         self.callers = {}
         self.asked = []
         self.allows = {}
-        self.codes_seen = set()
+        self.seen = set()
         self.approval_ids = {}
         self.retry_moments_s = []
 
     def open(self):
-        opening = direct_gate(Path(self.folder.name), self.clock)
+        opening = bare_gate(Path(self.folder.name), self.clock)
         self.gate = self.wait(self.opened.enter_async_context(opening))
 
     def teardown(self):
-        if hasattr(self, "gate"):
-            self.backtest_the_policies_in_force()
-            self.export = io.BytesIO()
-            entries = self.run(history.list_ledger_entries, EntryQuery(limit=2000)).entries
-            write_export(self.export, entries, self.run(proofs.get_checkpoint))
-            self.export.seek(0)
-        self.wait(self.opened.aclose())
-        self.runner.close()
-        with self.folder:
+        with self.folder, self.runner, ExitStack() as closing:
+            closing.callback(self.patch.undo)
+            closing.callback(lambda: self.wait(self.opened.aclose()))
             if hasattr(self, "gate"):
-                self.audit()
+                self.audit()  # first, since a backtest has the backlog saved
+                self.backtest_the_policies_in_force()
 
     def backtest_the_policies_in_force(self):
         found = [
@@ -116,17 +116,29 @@ class GateMachine(RuleBasedStateMachine):
         """Every honest history verifies from the first key alone, and adds up to the tables."""
         (checked,) = check(DataFolder(Path(self.folder.name)), lambda *_: None)
         assert checked.faults == []
-        proved = verify(Export(self.export), trusted=self.first_key, since=self.first_checkpoint)
+        export = io.BytesIO()
+        entries = self.run(history.list_ledger_entries, EntryQuery(limit=2000)).entries
+        write_export(export, entries, self.run(proofs.get_checkpoint))
+        export.seek(0)
+        proved = verify(Export(export), trusted=self.first_key, since=self.first_checkpoint)
         assert proved.checkpoint.size == self.model.entries
 
     def run(self, operation, *args):
         return self.wait(self.gate.run(operation, *args))
 
+    def head(self):
+        return self.wait(self.gate.service.read(accounts.heads))[0]
+
     def sign_in(self, name, key):
         self.callers[name] = self.wait(self.gate.service.authenticate(key))
 
-    @initialize(start=starts, first_policies=st.tuples(drafts, drafts | drafts | st.none()))
-    def begin(self, start, first_policies):
+    @initialize(
+        start=starts,
+        first_policies=st.tuples(drafts, drafts | drafts | st.none()),
+        sweeps=st.sampled_from(SWEEPS),
+    )
+    def begin(self, start, first_policies, sweeps):
+        shrink_sweeps(self.patch, at_entries=sweeps[0], rows=sweeps[1])
         self.model = Model(unix_s(datetime.fromisoformat(start)))
         self.clock.set(self.model.wall_s)
         self.open()
@@ -177,9 +189,11 @@ class GateMachine(RuleBasedStateMachine):
                 unix_s(reply.expires_at),
                 reply.approval_id and int(reply.approval_id.rpartition("_")[2]),
             )
+            if not expected[0].knows_retry_at:
+                expected[0].retry_at_s = answer.retry_at_s
             assert (answer, reply.replayed) == expected
             assert reply.decision == ("deny" if answer.codes else "allow")
-            self.codes_seen.update(answer.codes or ["approved" if reply.approval_id else "allowed"])
+            self.seen.update(answer.codes or ["approved" if reply.approval_id else "allowed"])
             self.approval_ids[answer.approval_seq] = reply.approval_id
             if not answer.codes:
                 self.allows[reply.receipt_id] = expected[0].payment
@@ -240,8 +254,21 @@ class GateMachine(RuleBasedStateMachine):
         self.spend(self.asked[-2:] + burst)
 
     def step_the_clock(self, step_s):
-        self.model.wall_s += step_s
+        """A request must follow, since only that makes a gate without housekeeping notice."""
+        offset_s, steps = self.model.offset_s, set(self.model.steps)
+        self.model.set_clock(self.model.wall_s + step_s)
         self.clock.set(self.model.wall_s + 0.999)
+        if self.model.offset_s > offset_s:
+            self.seen.add("stepped_back")
+        elif self.model.offset_s < offset_s:
+            self.seen.add("nearly_undone" if self.model.steps.keys() - steps else "undone")
+
+    @precondition(lambda self: self.model.steps)
+    @rule(short_s=st.sampled_from(SHORT_OF_A_STEP_S), burst=bursts)
+    def put_the_clock_right(self, short_s, burst):
+        self.step_the_clock(self.model.offset_s - short_s)
+        self.read_the_saved_budgets()
+        self.spend(self.asked[-2:] + burst)
 
     @precondition(lambda self: self.retry_moments_s)
     @rule(early_s=st.integers(0, 1))
@@ -290,29 +317,41 @@ class GateMachine(RuleBasedStateMachine):
         self.wait(self.gate.service.run(operator, signing_keys.rotate_signing_key))
         self.model.write()
 
-    @rule()
-    def restart(self):
+    @rule(crash=st.sampled_from([True, True, False]))
+    def restart(self, crash):
+        if not crash:
+            self.wait(self.gate.tidy_up())
+            assert self.head().saved_size == self.model.entries
+        elif any(each.backlog.is_sweeping for each in self.gate.writer.committer._cache.values()):
+            self.seen.add("sweep_cut_short")
         self.wait(self.opened.aclose())
         self.open()
 
+    @rule()
+    def read_the_saved_budgets(self):
+        """It is no invariant, since it finishes the sweeps that a crash should cut short."""
+        on_disk = {name: self.run(credentials.get_credential, name) for name in NAMES}
+        for name, saved in on_disk.items():
+            assert self.budget(name).model_dump().items() <= saved.model_dump().items()
+
+    def budget(self, name):
+        return self.wait(self.gate.service.run(self.callers[name], budgets.get_budget))
+
     @invariant()
     def budgets_and_the_ledger_agree(self):
-        assert self.run(stops.get_account).ledger_size == self.model.entries
+        head = self.head()
+        assert (head.size, head.time_s) == (self.model.entries, self.model.ledger_s)
         for name, agent in self.model.agents.items():
-            in_memory = self.wait(self.gate.service.run(self.callers[name], budgets.get_budget))
-            on_disk = self.run(credentials.get_credential, name)
-            assert decimal(in_memory.remaining) == self.model.remaining(agent)
-            assert in_memory.model_dump().items() <= on_disk.model_dump().items()
+            assert decimal(self.budget(name).remaining) == self.model.remaining(agent)
 
 
 TestGateMachine = GateMachine.TestCase
 TestGateMachine.settings = settings(max_examples=25, stateful_step_count=40)
 
 
-def random_walk(rng):
-    machine = GateMachine()
+def random_walk(machine, rng):
     first_policies = made.random_draft(rng), rng.choice([made.random_draft(rng), None])
-    machine.begin(rng.choice(made.STARTS), first_policies)
+    machine.begin(rng.choice(made.STARTS), first_policies, rng.choice(SWEEPS))
     for step in range(25):
         name, burst = rng.choice(NAMES), made.random_burst(rng)
         machine.step_the_clock_and_spend(rng.choice(made.STEPS_S + [1] * 10), burst)
@@ -328,21 +367,32 @@ def random_walk(rng):
             machine.release(rng.randint(1, 8), rng.choice([None, Decimal("0.4")]))
         if rng.random() < 0.2 and machine.retry_moments_s:
             machine.wait_until_it_could_pass(rng.randint(0, 1))
+        if rng.random() < 0.2 and machine.model.steps:
+            machine.put_the_clock_right(rng.choice(SHORT_OF_A_STEP_S), made.random_burst(rng))
+        if rng.random() < 0.1:
+            machine.restart(crash=rng.random() < 0.8)
         if step == 22:
             machine.revoke()
-    machine.budgets_and_the_ledger_agree()
-    machine.teardown()
-    return machine.codes_seen
+        machine.budgets_and_the_ledger_agree()
+
+
+def seen_on_a_walk(seed):
+    machine = GateMachine()
+    try:
+        random_walk(machine, Random(seed))
+    finally:
+        machine.teardown()
+    return machine.seen
 
 
 def test_even_walks_of_the_machine_meet_every_rule():
     """Hypothesis makes no such promise: what it draws changes with any edit."""
-    seen = set().union(*(random_walk(Random(seed)) for seed in range(25)))
+    seen = set().union(*map(seen_on_a_walk, range(25)))
     expected = """allowed approved no_policy account_frozen credential_frozen credential_revoked
         receipt_expired policy_expired domain_not_allowed domain_blocked insecure_url
         currency_mismatch payee_not_allowed network_not_allowed asset_not_allowed
         per_tx_cap_exceeded daily_cap_exceeded limit_exceeded count_exceeded domain_limit_exceeded
         domain_count_exceeded account_limit_exceeded account_count_exceeded
         account_domain_limit_exceeded account_domain_count_exceeded repeat_limit_exceeded
-        approval_required approval_rejected"""
+        approval_required approval_rejected stepped_back undone nearly_undone sweep_cut_short"""
     assert set(expected.split()) - seen == set()
