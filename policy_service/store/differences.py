@@ -77,6 +77,9 @@ def _of_table(tx: Transaction, table: Table, account_id: int, rows: list[Values]
 
 def _of_totals(tx: Transaction, head: accounts.Head, state: AccountState) -> Iterator[str]:
     """The totals are compared as a gate would recover them: the marks, and then the backlog."""
+    # They are right today, but a recovery would leave out the next entries' postings.
+    for scope in totals.scopes_saved_beyond(tx, head.account_id, head.size):
+        yield f"marks: the totals of {scope} claim to cover entries beyond the ledger's end"
     backlog = Backlog(head.account_id, head.saved_size, lambda: tx)
     backlog.replay(head.size, head.saved_size)
     scopes = totals.scopes(tx, head.account_id) | backlog.unsaved_scopes() | state.totals.keys()

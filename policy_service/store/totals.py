@@ -16,6 +16,7 @@ _IDLE_SCOPES = (
     .having(func.max(_marks.c.at_s) < bindparam("before"))
     .order_by(_marks.c.scope)
 )
+_SCOPES_BEYOND = _SCOPES.where(_marks.c.size > bindparam("size"))
 _MARKS = select(_marks.c.at_s, _marks.c.micros, _marks.c.events, _marks.c.size).where(_of_scope)
 _ALL = _MARKS.order_by(_marks.c.at_s)
 _LAST_BEFORE = (
@@ -58,6 +59,10 @@ def save(tx: Transaction, account_id: int, scope: str, series: Series, size: int
 
 def scopes(tx: Transaction, account_id: int) -> set[str]:
     return {scope for (scope,) in tx.rows(_SCOPES, account=account_id)}
+
+
+def scopes_saved_beyond(tx: Transaction, account_id: int, size: int) -> list[str]:
+    return [scope for (scope,) in tx.rows(_SCOPES_BEYOND, account=account_id, size=size)]
 
 
 def idle_repeat_scopes(tx: Transaction, account_id: int, now_s: int) -> list[str]:

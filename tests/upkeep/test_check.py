@@ -57,6 +57,7 @@ CHANGES = {
     "UPDATE keys SET revoked_at_s = NULL": "has revoked_at_s None",
     "UPDATE keys SET role = 'owner'": "has role 'owner'",
     "UPDATE assets SET decimals = 18": "has decimals 18",
+    "UPDATE marks SET size = 1000 WHERE scope LIKE '%/models'": "beyond the ledger's end",
     "DELETE FROM marks": "marks: the totals",
     "UPDATE marks SET micros = 'none'": "malformed",
     "UPDATE entries SET retry_hash = NULL": "wrong retry_hash",
