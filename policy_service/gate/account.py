@@ -228,6 +228,8 @@ class AccountWriter(AccountView):
         self._frontier = self.load_frontier()
         self._unsaved: list[StoredEntry] = []
         self._swept_s = time.monotonic()
+        self._followed = 0
+        """How many of other replicas' entries it has taken in since it last swept."""
 
     def resume(self, tx: Transaction, head: accounts.Head, wall_s: int) -> bool:
         """Carry on at the locked `head`. False if the cache is of no use there."""
@@ -243,6 +245,10 @@ class AccountWriter(AccountView):
 
         missed = head.size - state.size
         if head.origin != state.origin or not 0 <= missed <= _MOST_TO_CATCH_UP:
+            return False
+        # Only its own sweep lets changed totals leave memory, and dry runs never begin one.
+        self._followed += missed
+        if self._followed > 2 * SWEEP_AT_ENTRIES:
             return False
         self.backlog.replay(head.size, head.saved_size)
         if missed:
@@ -348,5 +354,5 @@ class AccountWriter(AccountView):
         if may_sweep and (self._hurried or (appended and is_due)):
             rows = _HURRIED_ROWS if self._hurried else _SWEEP_ROWS
             backlog.save_some(rows + _SWEEP_ROWS_AN_ENTRY * appended)
-            self._swept_s = time.monotonic()
+            self._swept_s, self._followed = time.monotonic(), 0
         self.save()

@@ -12,6 +12,7 @@ from policy_service.folder import DataFolder, Given
 from policy_service.gate.admin import credentials, policies, stops
 from policy_service.gate.refusals import Conflict
 from policy_service.gate.spending import budgets, releases
+from policy_service.gate.spending.decisions import check_spend
 from policy_service.gate.views import history
 from policy_service.upkeep.check import check
 from spendgate.models import (
@@ -20,10 +21,11 @@ from spendgate.models import (
     PolicyChange,
     PolicyInput,
     ReleaseInput,
+    SpendRequest,
     StopInput,
 )
 from tests.gate.writers import bare_gate, shrink_sweeps
-from tests.support.gates import POLICY, Clock
+from tests.support.gates import POLICY, PURCHASE, Clock
 from tests.upkeep.folders import execute
 
 pytestmark = pytest.mark.anyio
@@ -189,3 +191,18 @@ async def test_a_policy_with_an_unknown_field_denies_until_it_is_replaced(tmp_pa
         await gate.run(stops.unfreeze_agent, "shopper", StopInput())
         await gate.run(*replace)
         assert await codes(gate, agent) == []
+
+
+async def test_a_writer_that_only_follows_another_does_not_grow(replicas, monkeypatch):
+    shrink_sweeps(monkeypatch, at_entries=4, rows=99)
+    buying, following = replicas.gates.values()
+    limits = [{"window": "1h", "max_count": 1, "per_domain": True}]
+    agent = await buying.agent(allowed_domains=["*"], daily_max_minor=100_000, limits=limits)
+    unsaved = []
+    for number in range(60):
+        request = SpendRequest(**PURCHASE | {"url": f"https://{number}.example.com"})
+        dry_run = await following.service.run(agent, check_spend, request)
+        assert Decimal(dry_run.remaining) == 999 - number
+        await buying.ask(agent, url=request.url)
+        unsaved.append(len(backlog_of(following).unsaved_scopes()))
+    assert max(unsaved) < 30
