@@ -19,6 +19,7 @@ from policy_service.rules.totals import (
     request_scope,
     strike_scope,
 )
+from policy_service.rules.windows import DAY_S
 from spendgate.canonical import read_micros
 
 Change = TypeVar("Change", bound=Callable[[AccountState, Any], Sequence[Posting] | None])
@@ -134,7 +135,9 @@ def _close_lease(state: AccountState, entry: entries.LeaseClosed) -> list[Postin
     unused = read_micros(entry["leased_amount"]) - read_micros(entry["used"])
     state.outcomes.add(of, state.outcomes.of(of)._replace(released_micros=max(0, unused)))
     if unused > 0:
-        return [Posting(entry["leased_at"], -unused, 0, scopes)]
+        # Taking back rewrites every later mark, and no daily cap counts so old a lease.
+        too_old = state.rules_version >= 2 and entry["leased_at"] < state.time_s - 2 * DAY_S
+        return [] if too_old else [Posting(entry["leased_at"], -unused, 0, scopes)]
     return [Posting(state.time_s, -unused, 1, scopes)] if unused else []
 
 

@@ -11,6 +11,7 @@ import pytest
 from policy_service.folder import DataFolder, Given
 from policy_service.gate.admin import credentials, policies, stops
 from policy_service.gate.refusals import Conflict
+from policy_service.gate.runs import leases, runs
 from policy_service.gate.spending import budgets, releases
 from policy_service.gate.spending.decisions import check_spend
 from policy_service.gate.views import history
@@ -18,9 +19,12 @@ from policy_service.upkeep.check import check
 from spendgate.models import (
     AccountPolicyChange,
     DecisionQuery,
+    LeaseInput,
+    LeaseUse,
     PolicyChange,
     PolicyInput,
     ReleaseInput,
+    RunInput,
     SpendRequest,
     StopInput,
 )
@@ -206,3 +210,18 @@ async def test_a_writer_that_only_follows_another_does_not_grow(replicas, monkey
         await buying.ask(agent, url=request.url)
         unsaved.append(len(backlog_of(following).unsaved_scopes()))
     assert max(unsaved) < 30
+
+
+@pytest.mark.parametrize(("age_h", "rewrites"), [(26, True), (49, False)])
+async def test_closing_a_lease_rewrites_no_more_than_two_days_of_marks(tmp_path, age_h, rewrites):
+    async with bare_gate(tmp_path, Clock()) as gate:
+        agent, run = await gate.agent(daily_model_cost_max="1"), gate.service.run
+        run_id = (await run(agent, runs.start_run, RunInput(label="nightly"))).run_id
+        lease = await run(agent, leases.take_lease, run_id, LeaseInput(at_least="1"))
+        await gate.tidy_up()
+        gate.clock.advance(age_h * 3600)
+        closed = await run(agent, leases.close_lease, run_id, lease.lease_id, LeaseUse(used="0.4"))
+        assert closed.changed
+        assert bool(backlog_of(gate).unsaved_scopes()) == rewrites
+        assert (await run(agent, budgets.get_budget)).model_usage.spent == "0.00"
+    assert faults(tmp_path) == []
