@@ -2,7 +2,7 @@
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from ipaddress import ip_network
 
 import psycopg
@@ -59,6 +59,15 @@ def database_of(gate):
     if url := gate.folder.given.database_url:
         return closing(psycopg.connect(url))
     return closing(sqlite3.connect(gate.folder.path / "spendgate.db"))
+
+
+@contextmanager
+def long_read(gate):
+    """While it lasts, SQLite can neither empty nor reuse its log."""
+    with database_of(gate) as database:
+        database.execute("BEGIN")
+        database.execute("SELECT count(*) FROM entries").fetchall()
+        yield
 
 
 def assert_audit_passes(account, folder):

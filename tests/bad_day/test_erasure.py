@@ -1,12 +1,11 @@
 """Erasing text on SQLite while a long read, such as a backup, keeps the old pages in use."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 
 from tests.api.checks import claims_of, ok, problem
-from tests.bad_day.helpers import database_of
+from tests.bad_day.helpers import long_read
 from tests.support.gates import ProcessGate
 from tests.support.receiver import eventually
 
@@ -27,14 +26,6 @@ def files_with_secret(gate):
     """Closing a file drops this process's locks on it, so no long read may be open."""
     files = [path for path in gate.folder.path.iterdir() if path.is_file()]
     return [path.name for path in files if SECRET.encode() in path.read_bytes()]
-
-
-@contextmanager
-def long_read(gate):
-    with database_of(gate) as database:
-        database.execute("BEGIN")
-        database.execute("SELECT count(*) FROM entries").fetchall()
-        yield
 
 
 @pytest.fixture

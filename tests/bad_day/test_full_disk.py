@@ -1,11 +1,12 @@
 """A stop gets through a full disk, and a gate that cannot record one holds its runs."""
 
 from contextlib import closing
+from itertools import count
 
 import pytest
 
 from tests.api.checks import problem
-from tests.bad_day.helpers import MICRO, assert_audit_passes, orders, start_run
+from tests.bad_day.helpers import MICRO, assert_audit_passes, long_read, orders, start_run
 from tests.cli.running import run
 from tests.faults.disk import MIB, CannotMount, small_disk
 from tests.supervisor.supervised import Supervised
@@ -92,6 +93,24 @@ def test_a_freeze_on_a_full_disk_ends_a_run_and_lasts(gate, disk, tmp_path):
     gate.stop()
     disk.empty()
     gate.start()
+    assert_both_freezes_last(gate, agent, tmp_path)
+
+
+def test_an_agent_cannot_use_up_the_room_for_a_freeze(gate, disk, tmp_path):
+    agent = gate.first_account().agent("shopper")
+    path, calls = f"/v1/runs/{start_run(agent)}/report", count()
+
+    def write_until_refused():
+        disk.fill()
+        while agent.call("POST", path, json={"usage": {"model_calls": next(calls)}}).is_success:
+            assert next(calls) < 20_000, "its reports never ran out of room"
+
+    with long_read(gate):
+        for subject in (["shopper"], []):
+            write_until_refused()
+            freeze_on_full_disk(gate, disk, *subject)
+    disk.empty()
+    eventually(lambda: agent.ask().status_code != 503)
     assert_both_freezes_last(gate, agent, tmp_path)
 
 

@@ -49,7 +49,19 @@ def no_replay():
     patch.object(backlog, "from_json", lambda _postings: []).start()
 
 
-MUTANTS = {each.__name__: each for each in (no_lock, reply_before_commit, no_replay)}
+def no_clock_undo():
+    """It keeps the offset of a step back when the clock returns."""
+    from policy_service.rules.clock import Clock
+
+    offset_at = Clock.offset_at
+
+    def never_smaller(clock, wall_s, last_ledger_s):
+        return max(clock.offset_s, offset_at(clock, wall_s, last_ledger_s))
+
+    patch.object(Clock, "offset_at", never_smaller).start()
+
+
+MUTANTS = {each.__name__: each for each in (no_lock, reply_before_commit, no_replay, no_clock_undo)}
 
 
 def program(name):

@@ -121,3 +121,8 @@ def test_it_catches_a_gate_that_recovers_without_its_unsaved_totals(tmp_path):
     assert found(violations, 1, "cap of")
     assert found(violations, 5, "`spendgate audit` says")
     assert found(violations, 5, "`spendgate check` says")
+
+
+def test_it_catches_a_gate_that_ages_when_the_clock_returns(tmp_path):
+    outcome = run(tmp_path, 1, SEED, mutant="no_clock_undo", only=["step_back_and_return"])
+    assert found(outcome.violations, 1, "ledger time has gained")
