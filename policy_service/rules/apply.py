@@ -77,21 +77,21 @@ def _decide(state: AccountState, entry: entries.Decision) -> list[Posting]:
             digest, end_s = purchase_digest(entry), _approval_end_s(state, credential.id)
             request = Approval(digest, credential.id, entry["seq"], "pending", end_s)
             state.approvals.add(digest, request)
-        return [Posting(at_s, 0, 1, tuple(counted))]
+        return [(at_s, 0, 1, tuple(counted))]
 
     if amount is None or currency is None:
         raise ValueError("an allow must have a value")
     if "approval_id" in entry:
         state.approvals.edit(purchase_digest(entry)).status = "used"
     scopes = _spend_scopes(state, credential.id, currency, entry["domain"])
-    postings = [Posting(at_s, read_micros(amount), 1, scopes)]
+    postings: list[Posting] = [(at_s, read_micros(amount), 1, scopes)]
     counted = [repeat_scope(entry)] if rules and rules.repeat_brake else []
     if state.rules_version >= 2:
-        for spender, by_domain in (scopes[:2], scopes[2:]):
+        for spender, by_domain in ((credential.id, scopes[1]), (currency, scopes[3])):
             if state.totals[by_domain].is_empty:
                 counted.append(domain_count_scope(spender))
     if counted:
-        postings.append(Posting(at_s, 0, 1, tuple(counted)))
+        postings.append((at_s, 0, 1, tuple(counted)))
     return postings
 
 
@@ -109,7 +109,7 @@ def _release(state: AccountState, entry: entries.SpendReleased) -> list[Posting]
     state.outcomes.add(of, state.outcomes.of(of)._replace(released_micros=micros))
     whole = micros == read_micros(entry["allowed_amount"])
     scopes = _spend_scopes(state, entry["credential_id"], entry["currency"], entry["domain"])
-    return [Posting(entry["allowed_at"], -micros, -int(whole), scopes)]
+    return [(entry["allowed_at"], -micros, -int(whole), scopes)]
 
 
 @_kind("settlement_reported", routine=True, agent=1)
@@ -126,7 +126,7 @@ def _count_model_cost(
     state: AccountState, entry: entries.LeaseGranted | entries.ModelCostReported
 ) -> list[Posting]:
     scopes = (model_scope(entry["credential_id"]),)
-    return [Posting(state.time_s, read_micros(entry["amount"]), 1, scopes)]
+    return [(state.time_s, read_micros(entry["amount"]), 1, scopes)]
 
 
 @_kind("lease_closed", routine=True, agent=1)
@@ -137,8 +137,8 @@ def _close_lease(state: AccountState, entry: entries.LeaseClosed) -> list[Postin
     if unused > 0:
         # Taking back rewrites every later mark, and no daily cap counts so old a lease.
         too_old = state.rules_version >= 2 and entry["leased_at"] < state.time_s - 2 * DAY_S
-        return [] if too_old else [Posting(entry["leased_at"], -unused, 0, scopes)]
-    return [Posting(state.time_s, -unused, 1, scopes)] if unused else []
+        return [] if too_old else [(entry["leased_at"], -unused, 0, scopes)]
+    return [(state.time_s, -unused, 1, scopes)] if unused else []
 
 
 @_kind("approval_granted", owner=1)

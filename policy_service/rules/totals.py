@@ -3,7 +3,6 @@
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, MutableSequence
-from typing import NamedTuple
 
 from policy_service.rules.entries import Question
 from policy_service.rules.records import Records
@@ -18,13 +17,9 @@ Mark = tuple[int, int, int]
 """A second, and the micros and events of all time as they stood at its end."""
 
 
-class Posting(NamedTuple):
-    """What one entry adds to some series. With negative `micros`, what it takes back."""
-
-    at_s: int
-    micros: int
-    events: int
-    scopes: tuple[str, ...]
+Posting = tuple[int, int, int, tuple[str, ...]]
+"""A second, the micros and events that an entry adds at it, and the scopes of the series that get
+them. Negative micros take back what was added at that second."""
 
 
 class Series:

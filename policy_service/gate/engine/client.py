@@ -10,7 +10,7 @@ from policy_service.gate.operations import Lane, Operation
 from policy_service.gate.refusals import Unavailable, not_confirmed, overloaded
 
 # The writer starts on these while this process parses the next.
-_CALLS_A_FRAME = 16
+_CALLS_A_FRAME = 32
 _MOST_UNANSWERED = 16_384  # it is reached only while the writer hangs
 
 

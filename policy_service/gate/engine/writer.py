@@ -37,7 +37,7 @@ class Writer:
         def take(number: int, name: str, caller: Any, arguments: Any) -> None:
             if caller is not None:
                 try:
-                    job = Job(Caller._make(caller), OPERATIONS[name], arguments, answer, number)
+                    job = Job(Caller(*caller), OPERATIONS[name], arguments, answer, number)
                     self.sequencer.submit(job)
                 except Unavailable as error:
                     answer(number, None, error)
