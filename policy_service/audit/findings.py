@@ -7,7 +7,7 @@ class Check(Enum):
     FORM = 1, "The export is whole and every entry is well formed"
     SIGNATURES = (
         2,
-        "Every entry is signed by the key then in office, which a trusted key vouches for",
+        "Every entry is signed by the key then in use, which a trusted key vouches for",
     )
     ORDER = 3, "The entries are of one ledger, with no gap, repeat or reordering"
     AUTHORITY = 4, "Every entry was made by a live key whose role may make it"

@@ -33,7 +33,7 @@ class Replay:
         self.frontier = Frontier()
         self.decisions = DecisionChecks(self.state)
         self.public_keys: list[str] = []
-        """Each key that has been in office, in order."""
+        """Each key that has been in use, in order."""
         self.origins: dict[str, int] = {}
         """Each origin that the ledger has had, and the `seq` at which it began."""
         self._trusted = trusted
@@ -99,7 +99,7 @@ class Replay:
 
     def _check_signer(self, token: bytes) -> None:
         if jws.read_header(token.partition(b".")[0].decode())[0] != self._key_id:
-            raise Finding(Check.SIGNATURES, "it is not signed by the key then in office")
+            raise Finding(Check.SIGNATURES, "it is not signed by the key then in use")
 
     def _check_order(self, entry: Entry) -> None:
         state = self.state

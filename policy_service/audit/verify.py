@@ -1,7 +1,7 @@
 """Verifying an export.
 
 1. The export is whole and every entry is well formed.
-2. Every entry is signed by the key then in office, which a trusted key vouches for.
+2. Every entry is signed by the key then in use, which a trusted key vouches for.
 3. The entries are of one ledger, with no gap, repeat or reordering.
 4. Every entry was made by a live key whose role may make it.
 5. Every decision follows from the policy, caps and stops then in force.

@@ -169,7 +169,8 @@ def save(tx: Transaction, account_id: int, state: AccountState, saved_size: int)
 
 
 def head_of(account_id: int, state: AccountState, saved_size: int) -> Head:
-    return Head(account_id, *_state_fields(state), to_json(state.clock.steps).decode(), saved_size)
+    clock = to_json(state.clock.steps).decode()
+    return Head._make((account_id, *_state_fields(state), clock, saved_size))
 
 
 def row_of(table: Table, account_id: int, record: object) -> Values:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.bad_day.helpers import ALERTING, NOON_S
-from tests.mcp_door.conftest import connect, enter  # noqa: F401
+from tests.mcp_tools.conftest import connect, enter  # noqa: F401
 from tests.support.gates import ThreadGate
 from tests.support.receiver import Receiver
 

@@ -1,7 +1,7 @@
 """What holds on both transports. A stdio server is slow to start, so each test does much."""
 
 from spendgate import jws
-from tests.mcp_door.clients import READING, TOOLS_OF
+from tests.mcp_tools.clients import READING, TOOLS_OF
 from tests.support.gates import POLICY, PURCHASE
 from tests.support.terms import offer
 

@@ -57,9 +57,10 @@ def run(scratch: Path, report: Report) -> None:
         report.at_least("A million, against empty", aged.per_s / new.per_s, 0.9, "x")
 
         medians_ms = [dict(_medians_ms(gate)) for gate in (empty, full)]
-        for door, full_ms in medians_ms[1].items():
+        for interface, full_ms in medians_ms[1].items():
             report.figure(
-                door, f"{medians_ms[0][door]:,.2f} ms empty, {full_ms:,.2f} ms at a million"
+                interface,
+                f"{medians_ms[0][interface]:,.2f} ms empty, {full_ms:,.2f} ms at a million",
             )
         report.at_most("`spendgate freeze`", medians_ms[1]["spendgate freeze"] / 1000, 0.4, " s")
 

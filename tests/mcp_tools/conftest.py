@@ -3,7 +3,7 @@ from contextlib import ExitStack
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from tests.mcp_door.clients import Session, over_http, over_stdio
+from tests.mcp_tools.clients import Session, over_http, over_stdio
 
 
 @pytest.fixture

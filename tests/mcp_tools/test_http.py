@@ -11,7 +11,7 @@ import pytest
 from policy_service.gate.service import GateService
 from policy_service.mcp import http
 from spendgate.models import PolicyChange, SpendRequest
-from tests.mcp_door.clients import READING, over_http, written_call
+from tests.mcp_tools.clients import READING, over_http, written_call
 from tests.support.gates import PURCHASE
 
 HEADERS = {"content-type": "application/json", "accept": "application/json, text/event-stream"}

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.cli.running import finish, invoke, start, vacant_url
-from tests.mcp_door.clients import TOOLS_OF, over_stdio, written_call
+from tests.mcp_tools.clients import TOOLS_OF, over_stdio, written_call
 from tests.sdk.middleman import Middleman, lose_reply, rewrite
 from tests.support.gates import PURCHASE
 from tests.support.terms import TERMS
