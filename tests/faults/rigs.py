@@ -23,7 +23,7 @@ from tests.faults.replica import Replica, marked_processes
 from tests.support.postgres import AS_USER
 
 PATIENCE_S = 60
-_DECISIONS_BETWEEN_FAULTS = 25
+DECISIONS_BETWEEN_FAULTS = 25
 _DAY_S, _YEAR_S = 86400, 365 * 86400
 _WAL_WRITE_LOCK_AT, _WAL_FRAME_COUNT_AT = 120, 16  # in the -shm file: sqlite.org/walformat.html
 _WAL_HEADER_BYTES, _WAL_FRAME_BYTES = 32, 24 + 4096
@@ -86,8 +86,8 @@ class Rig:
         self.replicas.append(Replica(self.folder, log, self._program, workers, variables))
         return self.replicas[-1]
 
-    def await_decisions(self):
-        enough = self._history.decisions() + _DECISIONS_BETWEEN_FAULTS
+    def await_decisions(self, count=DECISIONS_BETWEEN_FAULTS):
+        enough = self._history.decisions() + count
         until(lambda: self._history.decisions() >= enough, "the gate to decide again")
 
     def await_recovery(self):
@@ -339,7 +339,7 @@ class PostgresRig(Rig):
         """Both servers are on it. One that cannot recover on it exits, and is started again."""
         with self._full_disk(self._cluster.dead_servers):
             pass
-        enough = self._history.decisions() + _DECISIONS_BETWEEN_FAULTS
+        enough = self._history.decisions() + DECISIONS_BETWEEN_FAULTS
 
         def has_recovered():
             self._cluster.restart_the_dead()

@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from math import inf
 from random import Random
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from tests.faults import mutants
 from tests.faults.checker import Checker, Violation
 from tests.faults.clients import traffic
 from tests.faults.history import History
-from tests.faults.rigs import PostgresRig, SqliteRig
+from tests.faults.rigs import DECISIONS_BETWEEN_FAULTS, PostgresRig, SqliteRig
 from tests.support.gates import SPENDGATE, clean_environment
 
 _CLOCK_AHEAD = ("step_clock_forwards", "jump_a_year_and_return")
@@ -30,7 +31,15 @@ class Outcome(NamedTuple):
     jwks: dict
 
 
-def run(path, fault_count, seed, initdb=None, mutant=None, only=None):
+def run(
+    path,
+    fault_count,
+    seed,
+    initdb=None,
+    mutant=None,
+    only=None,
+    decisions_between=DECISIONS_BETWEEN_FAULTS,
+):
     """On PostgreSQL if `initdb` is given. `only` names the kinds of fault to draw from."""
     history, program = History(), mutant and mutants.program(mutant)
     rig = (
@@ -45,11 +54,11 @@ def run(path, fault_count, seed, initdb=None, mutant=None, only=None):
         plan = _plan(weights, fault_count, Random(seed))
         with traffic(rig, history, seed) as accounts:
             for number, fault in enumerate(plan):
-                rig.await_decisions()
+                rig.await_decisions(decisions_between)
                 print(time.strftime("%X"), number, fault.__name__, file=log, flush=True)
                 fault(Random(f"{seed} fault {number}"))
             rig.await_recovery()
-            rig.await_decisions()
+            rig.await_decisions(decisions_between)
         url = rig.replicas[0].url
         jwks = httpx2.get(f"{url}/.well-known/jwks.json", trust_env=False).json()
         (path / "jwks.json").write_text(json.dumps(jwks))
@@ -106,6 +115,7 @@ def _seen(checker):
             "decisions whose first reply was lost": len(decisions) - len(checker.signed) + replays,
             "replays": replays,
             "failed requests": sum(call.status in (None, 503) for call in checker.calls),
+            "requests that timed out": sum(call.ended_s == inf for call in checker.calls),
             "freezes": len(checker.confirmed("freeze")),
             "revocations": len(checker.confirmed("revoke")),
             "decisions under a stop": len(checker.sent_while_stopped()),

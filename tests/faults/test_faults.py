@@ -117,7 +117,9 @@ def test_it_catches_a_gate_that_replies_before_it_commits(tmp_path):
 
 
 def test_it_catches_a_gate_that_recovers_without_its_unsaved_totals(tmp_path):
-    violations = run(tmp_path, 4, SEED, mutant="no_replay", only=["kill_writer"]).violations
+    # It takes many decisions to leave much unsaved, and then to reach a cap.
+    options = {"mutant": "no_replay", "only": ["kill_writer"], "decisions_between": 400}
+    violations = run(tmp_path, 2, SEED, **options).violations
     assert found(violations, 1, "cap of")
     assert found(violations, 5, "`spendgate audit` says")
     assert found(violations, 5, "`spendgate check` says")
