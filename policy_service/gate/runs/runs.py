@@ -118,7 +118,7 @@ def _has_place(account: AccountWriter, credential_id: str) -> bool:
 
 def _was_silent(run: StoredRun) -> bool:
     """Whether the gate ended it for not reporting. Only a report shows if it has really ended."""
-    return run.ending == "failed" and run.code == runs.SILENT
+    return run.ending == "failed" and run.code == runs.SILENT and run.stopped_s is None
 
 
 @declare.write(Lane.CONTROL, ITSELF)
