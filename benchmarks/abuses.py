@@ -1,11 +1,10 @@
 """A freeze beside clients that misbehave."""
 
+import asyncio
 import json
-import socket
-import threading
+import multiprocessing
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -30,7 +29,7 @@ def run(scratch: Path, report: Report) -> None:
         ask, purchase = "POST /v1/authorize_spend", json.dumps(gates.PURCHASE).encode()
         upgrade = "connection: Upgrade\r\nupgrade: h2c\r\n"
         abuses = {
-            "253 KB of unknown fields, by a revoked key": (32, _request(ask, ended.key, _JUNK)),
+            "253 KB of unknown fields, a revoked key": (32, _request(ask, ended.key, _JUNK)),
             "The same, by a revoked agent": (32, _request(ask, revoked, _JUNK)),
             "4 KB of them": (32, _request(ask, live, _JUNK[: _JUNK.index(b",", 4000)] + b"}")),
             "A revoked agent's self-freezes": (
@@ -42,10 +41,13 @@ def run(scratch: Path, report: Report) -> None:
             "Clients that never read": (32, _request("GET /openapi.json", "") * 60),
         }
         for name, (connections, request) in abuses.items():
-            with _sending(gate.url, connections, request, reads="never" not in name):
-                time.sleep(1)
-                slowest_ms = max(_freeze_ms(gate) for _ in range(5))
-            report.at_most(f"{name}, on {connections} connections", slowest_ms, 250, " ms")
+            arguments = gate.url, connections, request, "never" not in name
+            crowd = multiprocessing.Process(target=_misbehave, args=arguments, daemon=True)
+            crowd.start()
+            time.sleep(0.3)
+            slowest_ms = max(_freeze_ms(gate) for _ in range(10))
+            crowd.kill()
+            report.at_most(f"{name} ({connections} connections)", slowest_ms, 250, " ms")
 
 
 def _freeze_ms(gate: gates.ServingGate) -> float:
@@ -58,24 +60,18 @@ def _freeze_ms(gate: gates.ServingGate) -> float:
     return took_ms
 
 
-@contextmanager
-def _sending(url: str, connections: int, request: bytes, *, reads: bool) -> Iterator[None]:
-    address, done = ("127.0.0.1", urlsplit(url).port), threading.Event()
+def _misbehave(url: str, connections: int, request: bytes, reads: bool) -> None:
+    """It runs in a process of its own until that is killed, so that it cannot slow the timer."""
 
-    def send() -> None:
-        while not done.is_set():
-            with suppress(OSError), socket.create_connection(address, timeout=10) as connection:
-                while not done.is_set():
-                    connection.sendall(request)
-                    if not (connection.recv(1 << 16) if reads else not done.wait()):
-                        break
+    async def send() -> None:
+        while True:
+            with suppress(OSError):
+                reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+                writer.write(request)
+                while await (reader.read(1 << 16) if reads else asyncio.Future[bytes]()):
+                    writer.write(request)
 
-    threads = [threading.Thread(target=send) for _ in range(connections)]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        for thread in threads:
-            thread.join()
+    async def crowd() -> None:
+        await asyncio.gather(*(send() for _ in range(connections)))
+
+    asyncio.run(crowd())

@@ -1,9 +1,11 @@
 """The ASGI application. `python -m policy_service.api.app` prints its OpenAPI document."""
 
+import asyncio
 import re
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
 from starlette.routing import Match, Route
 from starlette.types import Receive, Scope, Send
@@ -31,8 +33,10 @@ class GateApp(FastAPI):
     """Set it before serving."""
 
     def __init__(self) -> None:
-        # Both pages of documentation would load scripts from other hosts.
-        super().__init__(docs_url=None, redoc_url=None, redirect_slashes=False)
+        # FastAPI's pages of documentation would load scripts from other hosts.
+        super().__init__(openapi_url=None, redirect_slashes=False)
+        self._document: asyncio.Task[bytes] | None = None
+        self.add_route("/openapi.json", self._serve_document)
         self._fixed: dict[tuple[str, str], OperationEndpoint] = {}
         for operation in ROUTED:
             endpoint = OperationEndpoint(operation)
@@ -52,6 +56,12 @@ class GateApp(FastAPI):
             await endpoint(scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
+
+    async def _serve_document(self, _: Request) -> Response:
+        # It needs no key and takes a second to make, so it is made once, beside the loop.
+        if self._document is None:
+            self._document = asyncio.create_task(asyncio.to_thread(lambda: to_json(self.openapi())))
+        return Response(await asyncio.shield(self._document), media_type="application/json")
 
     def openapi(self) -> dict[str, Any]:
         self.openapi_schema = self.openapi_schema or openapi.document(public.router.routes)

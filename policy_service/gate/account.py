@@ -295,31 +295,21 @@ class AccountWriter(AccountView):
         token = self.host.keyring.signer(public_key).sign(entry)
         postings = apply(state, entry)
         topic, credential_id, micros, open_until_s = entries.columns_of(entry)
+        seq, hashes = entry["seq"], self._frontier.append(leaf_hash(token))
+        posted = to_json(postings).decode() if postings else None
+        settled_seq = released_micros = None
+        # By position, which is twice as quick as by name.
         stored = StoredEntry(
-            account_id=self.id,
-            seq=entry["seq"],
-            at_s=state.time_s,
-            topic=topic,
-            credential_id=credential_id,
-            retry_hash=retry_hash,
-            micros=micros,
-            open_until_s=open_until_s,
-            settled_seq=None,
-            released_micros=None,
-            remaining=remaining,
-            messages=messages,
-            path=path,
-            memo=memo,
-            hashes=self._frontier.append(leaf_hash(token)),
-            jws=token.decode(),
-            postings=to_json(postings).decode() if postings else None,
-        )
+            self.id, seq, state.time_s, topic, credential_id, retry_hash, micros, open_until_s,
+            settled_seq, released_micros, remaining, messages, path, memo, hashes, token.decode(),
+            posted,
+        )  # fmt: skip
         self._unsaved.append(stored)
         if credential_id is not None and not kind.routine:
             # These are few, and operations look them up.
-            entries.index_by_credential(self.tx, credential_id, topic, [stored.seq])
+            entries.index_by_credential(self.tx, credential_id, topic, [seq])
             credential_id = None
-        self.backlog.add(stored.seq, credential_id, topic, retry_hash)
+        self.backlog.add(seq, credential_id, topic, retry_hash)
         return stored
 
     def entry(self, seq: int) -> StoredEntry:

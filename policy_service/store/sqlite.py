@@ -27,10 +27,11 @@ _NOT_FOR_SERVING = {
 }
 
 _LEAST_VERSION = (3, 35)
-_PAGE_BYTES = 4096
-_MOST_LOG_PAGES = 2048  # every request waits while the log is copied back
+_PAGE_BYTES = 8192  # a smaller page would hold only three decisions, and be a quarter empty
+_MOST_LOG_PAGES = 1024  # every request waits while the log is copied back
 _BUSY_WAIT_MS = 5000
 _WRITER_PRAGMAS = (
+    f"page_size = {_PAGE_BYTES}",  # it applies to a new file only
     "journal_mode = WAL",
     "synchronous = FULL",
     "fullfsync = ON",  # macOS does not reach the disk without it

@@ -26,7 +26,7 @@ PATIENCE_S = 60
 DECISIONS_BETWEEN_FAULTS = 25
 _DAY_S, _YEAR_S = 86400, 365 * 86400
 _WAL_WRITE_LOCK_AT, _WAL_FRAME_COUNT_AT = 120, 16  # in the -shm file: sqlite.org/walformat.html
-_WAL_HEADER_BYTES, _WAL_FRAME_BYTES = 32, 24 + 4096
+_WAL_HEADER_BYTES, _WAL_FRAME_BYTES = 32, 24 + 8192
 
 
 def until(condition, what, every_s=0.005):

@@ -1,6 +1,7 @@
 """The official MCP client on either transport, with plain synchronous calls."""
 
 import json
+import os
 from contextlib import asynccontextmanager
 
 import httpx2
@@ -33,6 +34,7 @@ async def over_http(url, key, mode="auto"):
 
 def over_stdio(*arguments, mode="auto", **variables):
     env = {name: str(value) for name, value in variables.items()}
+    env["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")  # the client would drop it
     command = StdioServerParameters(command=SPENDGATE, args=["mcp", *arguments], env=env)
     return Client(command, mode=mode)
 

@@ -84,14 +84,14 @@ class Connection(asyncio.Protocol):
         if self._held:
             self._held += data
             self._http.set_reading(False)
-        elif self._receiving or self._admission.admits() or data.startswith(_PROBES):
+        elif self._receiving or self._admission.admits(len(data)) or data.startswith(_PROBES):
             self._parse(data)
         elif self._is_stop(_path_in(data)):
-            self._admission.give_priority(self)
-            self._parse(data)
+            self._held = data
+            self._admission.hurry(self, self._release)
         else:
             self._held = data
-            self._admission.hold(self._release)
+            self._admission.hold(len(data), self._release)
 
     def _release(self, held_too_long: bool) -> None:
         if data := self._held:
