@@ -12,7 +12,7 @@ from policy_service.gate.engine.batches import Committer
 from policy_service.gate.engine.waiting import Job, Waiting
 from policy_service.gate.operations import Lane
 
-_SMALL_BATCH = 8
+_SMALL_BATCH = 40  # splitting fewer costs more in syncs than it wins
 _WAITING_THREADS = 8
 _MOST_PASSES = 2  # then an account stops trying its luck, and queues for its lock
 
