@@ -22,15 +22,15 @@ def run(scratch: Path, report: Report) -> None:
         key = prepared.folder.owner_key.read_text()
         browser.post(f"{gate.url}/console/sign-in", data={"key": key})
 
-        def visit(path: str) -> None:
-            browser.get(f"{gate.url}/console{path}").raise_for_status()
+        def visit(path: str, **headers: str) -> None:
+            browser.get(f"{gate.url}/console{path}", headers=headers).raise_for_status()
 
         def with_overview_open(connections: int, seconds: int) -> wrk.Load:
             over = threading.Event()
 
             def refresh() -> None:
                 while not over.wait(_REFRESH_S - 0.1):
-                    visit("/")
+                    visit("/", **{"x-refresh": "1"})
 
             with ThreadPoolExecutor(1) as beside:
                 refreshing = beside.submit(refresh)

@@ -120,13 +120,19 @@ def _waiting_runs(count: int, variables: dict[str, str]) -> Iterator[None]:
         "authorization": f"Bearer {variables['SPENDGATE_AGENT_KEY']}",
         "content-type": "application/json",
     }
+    run_ids = []
     with ExitStack() as connections:
         for _ in range(count):
             gate = connections.enter_context(closing(_connect(variables["SPENDGATE_URL"])))
             gate.request("POST", "/v1/runs", '{"label": "waiting"}', headers)
             run_id = json.load(gate.getresponse())["run_id"]
             gate.request("GET", f"/v1/runs/{run_id}/orders?seen=run&wait_s=25", headers=headers)
+            run_ids.append(run_id)
         yield
+    with closing(_connect(variables["SPENDGATE_URL"])) as gate:
+        for run_id in run_ids:  # a credential may have only so many live runs
+            gate.request("POST", f"/v1/runs/{run_id}/report", '{"ended": "completed"}', headers)
+            gate.getresponse().read()
 
 
 def _time_stops(report: Report, name: str, owner: Owner, variables: dict[str, str]) -> None:

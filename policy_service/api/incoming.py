@@ -10,11 +10,12 @@ from typing import Any, NoReturn
 from starlette.types import Receive
 
 from policy_service.gate.access import Caller
-from policy_service.gate.refusals import Malformed, TooLarge, UnknownKey
+from policy_service.gate.refusals import Malformed, TooLarge, UnknownKey, overloaded
 
 MAX_BODY_BYTES = 256 * 1024
 _SMALL_BODY_BYTES = 4096
 _LARGE_BYTES_A_SECOND = 1_000_000
+_LONGEST_WAIT_S = 4  # which bounds the memory that waiting bodies take
 _MOST_DIGITS = 600  # under any limit that Python can be given, whose message is for programmers
 
 
@@ -33,6 +34,8 @@ async def _await_turn(caller: Caller | None, size_bytes: int) -> None:
     """Parsing a large body holds up the loop, so each caller's are spaced out."""
     sender, now_s = caller and (caller.credential_id or caller.key_id), time.monotonic()
     start_s = max(now_s, _busy_until_s.get(sender, 0))
+    if start_s > now_s + _LONGEST_WAIT_S:
+        raise overloaded()
     _busy_until_s[sender] = start_s + (size_bytes - _SMALL_BODY_BYTES) / _LARGE_BYTES_A_SECOND
     await asyncio.sleep(start_s - now_s)
 

@@ -18,7 +18,7 @@ from policy_service.gate.access import Caller
 from policy_service.gate.admin import stops
 from policy_service.gate.admin.sessions import SESSION_PREFIX
 from policy_service.gate.refusals import Forbidden, Refusal, Unavailable, UnknownKey
-from policy_service.gate.service import Context, GateService
+from policy_service.gate.service import REFRESHING, Context, GateService
 from policy_service.gate.spending import approvals
 from spendgate.errors import InvalidInput
 from spendgate.models import ApprovalQuery, PageQuery
@@ -147,6 +147,7 @@ async def visit_of(request: Request) -> Visit:
 
 async def _serve(request: Request, handler: Handler) -> Response:
     visit = None
+    REFRESHING.set("x-refresh" in request.headers)
     try:
         visit = await visit_of(request)
         try:

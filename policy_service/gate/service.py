@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
 from policy_service.folder import FIRST_ACCOUNT, CannotStart
@@ -23,6 +24,10 @@ logger = logging.getLogger(__name__)
 
 Part = TypeVar("Part")
 
+REFRESHING = ContextVar("refreshing", default=False)
+"""Whether the request is a page's own refresh. On a busy gate, its totals may lag a sweep."""
+
+_CHEAP_BACKLOG = 1000
 _READY_WAIT_S = 2
 _SCRUB_WAIT_S, _SCRUB_EVERY_S = 3, 0.02
 _QUEUES: dict[str, Queue] = {"gate": "urgent", "agent": "agents"}
@@ -103,16 +108,21 @@ class GateService:
     async def _view(self, caller: Caller, call: Callable[[AccountView], Result]) -> Result:
         """A read that needs totals or indexes which are still unsaved has them saved first."""
         needed_size: int | None = None
+        may_lag = REFRESHING.get()
 
         def query(tx: Transaction) -> Result:
             head = accounts.head(tx, caller.account_id)
-            view = AccountView(tx, head, self.host, self.host.wall_s(tx), needed_size)
+            lags = may_lag and head.size - head.saved_size > _CHEAP_BACKLOG
+            view = AccountView(
+                tx, head, self.host, self.host.wall_s(tx), 0 if lags else needed_size
+            )
             view.admit(caller)
             return call(view)
 
         while True:
             try:
-                return await self.read(query, _QUEUES.get(caller.role, "people"))
+                queue = _QUEUES.get(caller.role, "people")
+                return await self.read(query, queue, caller.credential_id or caller.key_id)
             except BacklogUnsaved as unsaved:
                 needed_size = unsaved.size
             await self.save_backlog(caller.account_id, needed_size)

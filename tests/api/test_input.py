@@ -152,3 +152,14 @@ def test_a_fault_in_the_gate_is_a_problem_that_shows_no_internals(gate, agent, m
     for method, path in [("POST", AUTHORIZE), ("GET", "/v1/budget")]:
         reply = gate.call(agent.key, method, path, {"connection": "close"}, json=PURCHASE)
         assert "internal detail" not in problem(reply, 500, "internal_error")["detail"]
+
+
+def test_one_credentials_large_bodies_are_spaced_out_and_then_refused(account, agent, monkeypatch):
+    monkeypatch.setattr("policy_service.api.incoming._LARGE_BYTES_A_SECOND", 1)
+    padded = json.dumps(PURCHASE).encode() + b" " * 5000
+    ok(ask_raw(agent, padded))
+    problem(ask_raw(agent, padded), 503, "overloaded")
+    ok(agent.ask())
+    ok(ask_raw(account.agent(), padded))
+    ok(agent.call("POST", "/v1/credentials/shopper/freeze", content=padded))
+    assert agent.codes() == ["credential_frozen"]

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 import pytest
 
 from policy_service.gate.access import OWNER
-from policy_service.gate.admin import keys, stops
+from policy_service.gate.admin import credentials, keys, stops
 from policy_service.gate.operations import Lane, Subject
 from policy_service.gate.refusals import Conflict, Unavailable, UnknownKey
-from policy_service.gate.spending import budgets
+from policy_service.gate.service import REFRESHING
+from policy_service.gate.spending import assets, budgets
 from policy_service.gate.spending import decisions as spending
 from policy_service.gate.views import history
 from policy_service.rules.entries import AccountStop
@@ -179,3 +180,24 @@ async def test_guessed_keys_share_queries(direct, monkeypatch):
     guesses = (direct.service.authenticate(f"sg_owner_{number}") for number in range(1000))
     answers = await asyncio.gather(*guesses, return_exceptions=True)
     assert ({type(each) for each in answers}, len(queries)) == ({UnknownKey}, 2)
+
+
+async def test_one_keys_reads_cannot_queue_without_end(direct, monkeypatch):
+    monkeypatch.setattr("policy_service.gate.engine.reader.MOST_WAITING_PER_SENDER", 3)
+    busy, quiet = await direct.agent("busy"), await direct.agent("quiet")
+    reads = [direct.service.run(each, assets.list_assets) for each in (*[busy] * 4, quiet)]
+    answers = await asyncio.gather(*reads, return_exceptions=True)
+    assert [isinstance(each, Unavailable) for each in answers] == [False] * 3 + [True, False]
+
+
+async def test_only_a_refresh_beside_a_long_backlog_may_lag(direct, monkeypatch):
+    async def shown(*, refreshing):
+        REFRESHING.set(refreshing)
+        return (await direct.run(credentials.get_credential, "shopper")).spent
+
+    agent = await direct.agent()
+    await direct.ask(agent)
+    assert await shown(refreshing=True) == "1.00"
+    monkeypatch.setattr("policy_service.gate.service._CHEAP_BACKLOG", 0)
+    await direct.ask(agent)
+    assert [await shown(refreshing=True), await shown(refreshing=False)] == ["1.00", "2.00"]

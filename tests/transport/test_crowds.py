@@ -91,3 +91,10 @@ def test_servers_on_one_listener_share_a_burst_of_connections():
         for _ in range(64):
             stack.enter_context(socket.create_connection(listener.getsockname()))
         assert min(run_loop(shares(listener))) >= 16
+
+
+def test_large_requests_and_stops_in_a_crowd_are_all_answered(served, crowd):
+    send_at_once(served, crowd, [request("/", b"x" * 5000), request("/freeze")] * 50)
+    assert [reply(wire).status for wire in crowd] == [200] * 100
+    # Only a turn's share of the stops starts at once, and they go before what was held.
+    assert [scope["path"] for scope in served.app.started[-40:]] == ["/"] * 40

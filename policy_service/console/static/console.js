@@ -19,7 +19,10 @@ function localizeTimes(root) {
 }
 
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(10_000) });
+  const response = await fetch(location.href, {
+    headers: { "x-refresh": "1" },
+    signal: AbortSignal.timeout(10_000),
+  });
   if (response.redirected) return location.reload(); // The session has ended.
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
