@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Mapping
     from typing import Any
 
     from spendgate.models import Problem, Reason
@@ -101,9 +101,8 @@ class InvalidInput(SpendgateError, ValueError):
         return "; ".join(f"{field}: {message}" for field, message in self.faults)
 
     @classmethod
-    def from_pydantic(cls, errors: ValidationError | Iterable[Mapping[str, Any]]) -> InvalidInput:
-        found = errors.errors(include_url=False) if isinstance(errors, ValidationError) else errors
-        return cls(*map(_fault, found))
+    def from_pydantic(cls, error: ValidationError) -> InvalidInput:
+        return cls(*map(_fault, error.errors(include_url=False)))
 
 
 _PLAIN_WORDS = {
