@@ -147,7 +147,7 @@ async def visit_of(request: Request) -> Visit:
 
 async def _serve(request: Request, handler: Handler) -> Response:
     visit = None
-    REFRESHING.set("x-refresh" in request.headers)
+    refreshing = REFRESHING.set("x-refresh" in request.headers)
     try:
         visit = await visit_of(request)
         try:
@@ -168,3 +168,5 @@ async def _serve(request: Request, handler: Handler) -> Response:
         return go_to(f"/sign-in?back={quote(_address(request))}")
     except Unavailable as error:
         return HTMLResponse(render("unavailable.html", error=str(error), visit=visit), error.status)
+    finally:
+        REFRESHING.reset(refreshing)  # a pipelined request inherits this one's context
